@@ -1,6 +1,6 @@
 import type { AnyStateMachine } from 'xstate';
-import { nodeMachine } from '../../src/machines/node-machine.ts';
-import { runMachine } from '../../src/machines/run-machine.ts';
+import { nodeMachine } from '../../src/machines/node/machine.ts';
+import { runMachine } from '../../src/machines/run/machine.ts';
 import { withSections } from './sections.ts';
 
 /** One arrow for each pair of states, labelled with its guards. Transitions that stay in their state are left out. */

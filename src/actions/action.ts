@@ -1,9 +1,9 @@
-import type { Candidate, Observation, Refusal, Target } from '../api/facts.ts';
-import type { Run, RunRef } from '../api/run.ts';
-import type { ActiveNode, Baseline } from '../api/status.ts';
-import type { KubeClient } from '../kube/client.ts';
-import type { Clock } from '../kube/clock.ts';
-import type { Caches } from './cluster/caches.ts';
+import type { Candidate, Observation, Refusal, Target } from '../model/facts.ts';
+import type { Run, RunRef } from '../model/run.ts';
+import type { ActiveNode, Baseline } from '../api/nodereload/status.ts';
+import type { KubeClient } from '../kube/client/client.ts';
+import type { Clock } from '../util/clock.ts';
+import type { Caches } from '../cluster/caches/caches.ts';
 
 /**
  * One way to reload a node. An action reports and obeys; it never decides what comes next.

@@ -1,15 +1,15 @@
-import type { Candidate, Observation, Refusal, Target } from '../api/facts.ts';
-import type { Run } from '../api/run.ts';
+import type { Candidate, Observation, Refusal, Target } from '../model/facts.ts';
+import type { Run } from '../model/run.ts';
 import { labelOf } from '../api/selector.ts';
-import type { ActiveNode, Baseline, Failure } from '../api/status.ts';
-import { PODS } from '../kube/resources.ts';
-import { keyOf } from '../kube/store.ts';
+import type { ActiveNode, Baseline, Failure } from '../api/nodereload/status.ts';
+import { PODS } from '../kube/client/resources.ts';
+import { keyOf } from '../kube/cache/store.ts';
 import type { Action, Cluster } from './action.ts';
-import { findPlanned } from './cluster/live.ts';
-import { type CachedPod, hasFinished } from './cluster/pods.ts';
-import type { Evictor } from './drain/evictor.ts';
-import { isStatefulMember, podsOf, recreatorOf, workloadOf } from './pod-owners.ts';
-import { isRejection, problemOf } from './problems.ts';
+import { findPlanned } from '../cluster/live.ts';
+import { type CachedPod, hasFinished } from '../cluster/caches/pods.ts';
+import type { Evictor } from '../cluster/drain/evictor.ts';
+import { isStatefulMember, podsOf, recreatorOf, workloadOf } from '../cluster/pod-owners.ts';
+import { isRejection, problemOf } from '../cluster/problems.ts';
 
 function unfit(cause: string): Failure {
   return { reason: 'DrainRefused', message: `Not evicted, since nothing is known to recreate it: ${cause}` };

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { GROUP, NODE_RELOADS, VERSION } from './constants.ts';
-import { specSchema } from './spec.ts';
-import { statusSchema } from './status.ts';
+import { specSchema } from './nodereload/spec.ts';
+import { statusSchema } from './nodereload/status.ts';
 
 export interface SchemaNode {
   type?: string;

@@ -42,8 +42,8 @@ async function runController(flags: Flags): Promise<void> {
   // Loaded only now, so that the plugin's commands do not wait for them.
   const [{ pino }, { loadConnection }, { Operator }] = await Promise.all([
     import('pino').then((module) => module.default),
-    import('../kube/connection.ts'),
-    import('../controllers/operator.ts'),
+    import('../kube/client/connection.ts'),
+    import('../controllers/manager/manager.ts'),
   ]);
   const connection = loadConnection(flags);
   const log = pino({

@@ -1,6 +1,6 @@
 // Only the flags and the help. Each action imports its code when it runs, so the controller loads none of it.
 import { type Command, Option } from 'commander';
-import { ACTIONS } from '../api/traits.ts';
+import { ACTIONS } from '../api/nodereload/traits.ts';
 import { refuseStrayWords } from './arguments.ts';
 import type { CommonOptions } from './cluster.ts';
 import type { EditName } from './edit/edits.ts';

@@ -8,7 +8,7 @@ import { parse } from 'yaml';
 import { HowTo } from '../sandbox/how-to.ts';
 import { eventually, nodeIDs, nodeList, useSandbox } from '../sandbox/jest.ts';
 import { Prometheus } from '../sandbox/prometheus.ts';
-import { selfSigned } from '../unit/kube/certificates.ts';
+import { selfSigned } from '../unit/kube/client/certificates.ts';
 
 const prometheus = new Prometheus();
 beforeAll(() => prometheus.start());

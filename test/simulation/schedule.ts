@@ -1,6 +1,6 @@
 // A schedule is plain data, and decides a simulation wholly. An absent field is the plainest choice.
-import type { Step } from '../../src/api/status.ts';
-import type { ActionName } from '../../src/api/traits.ts';
+import type { Step } from '../../src/api/nodereload/status.ts';
+import type { ActionName } from '../../src/api/nodereload/traits.ts';
 
 export const HARMLESS_CONDUCTS = [
   'sound',

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { ACTIONS } from '../../src/api/traits.ts';
+import { ACTIONS } from '../../src/api/nodereload/traits.ts';
 import { explain, play } from './play.ts';
 import type { Schedule } from './schedule.ts';
 import { describeFailure, search } from './search.ts';

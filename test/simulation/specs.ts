@@ -1,5 +1,5 @@
-import { type Spec, specSchema } from '../../src/api/spec.ts';
-import { TRAITS } from '../../src/api/traits.ts';
+import { type Spec, specSchema } from '../../src/api/nodereload/spec.ts';
+import { TRAITS } from '../../src/api/nodereload/traits.ts';
 import type { RunPlan, Schedule } from './schedule.ts';
 import { ZONE_LABEL } from './world/hosts.ts';
 import { nodeName } from './world/world.ts';

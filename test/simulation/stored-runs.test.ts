@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
-import { PHASES, type Step, STEPS } from '../../src/api/status.ts';
-import { ACTIONS, type ActionName } from '../../src/api/traits.ts';
+import { PHASES, type Step, STEPS } from '../../src/api/nodereload/status.ts';
+import { ACTIONS, type ActionName } from '../../src/api/nodereload/traits.ts';
 import { mendAll } from './people.ts';
 import { checkAllGone, checkAtRest } from './promises/at-rest.ts';
 import { Simulation } from './simulation.ts';

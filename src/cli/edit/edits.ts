@@ -1,9 +1,9 @@
 // What each editing command changes in a spec. An edit that the controller would ignore is refused with the reason.
-import type { Run } from '../../api/run.ts';
-import type { Spec } from '../../api/spec.ts';
-import { budgetedNodes, isFinished } from '../../api/status.ts';
+import type { Run } from '../../model/run.ts';
+import type { Spec } from '../../api/nodereload/spec.ts';
+import { budgetedNodes, isFinished } from '../../api/nodereload/status.ts';
 import { count, listSome } from '../../api/text.ts';
-import { canonicalID } from '../../api/traits.ts';
+import { canonicalID } from '../../api/nodereload/traits.ts';
 
 export interface Edit {
   /** Absent if the spec says so already. */

@@ -3,9 +3,9 @@ import { evaluate } from '@marcbachmann/cel-js';
 import type * as z from 'zod';
 import { resourceSchema, type SchemaNode } from '../../api/crd.ts';
 import type { Rule } from '../../api/fields.ts';
-import { type Spec, specSchema } from '../../api/spec.ts';
+import { type Spec, specSchema } from '../../api/nodereload/spec.ts';
 import { listSome } from '../../api/text.ts';
-import { specFault } from '../../machines/spec-faults.ts';
+import { specFault } from '../../machines/run/spec-faults.ts';
 import { isObject } from './documents.ts';
 
 interface Place {

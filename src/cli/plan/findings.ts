@@ -1,14 +1,14 @@
 // What would keep a run from going straight through, as the cluster stands now.
-import { type CachedPod, hasFinished } from '../../actions/cluster/pods.ts';
-import { budgetsOf } from '../../actions/drain/evictor.ts';
-import { classifyPods } from '../../actions/drain/rules.ts';
+import { type CachedPod, hasFinished } from '../../cluster/caches/pods.ts';
+import { budgetsOf } from '../../cluster/drain/evictor.ts';
+import { classifyPods } from '../../machines/node/drain.ts';
 import { RUN_UID_LABEL } from '../../api/constants.ts';
 import { formatDuration, shortTimestamp, timestamp } from '../../api/duration.ts';
-import type { Run } from '../../api/run.ts';
-import type { Status } from '../../api/status.ts';
+import type { Run } from '../../model/run.ts';
+import type { Status } from '../../api/nodereload/status.ts';
 import { listSome } from '../../api/text.ts';
-import { keyOf } from '../../kube/store.ts';
-import { windowState } from '../../machines/windows.ts';
+import { keyOf } from '../../kube/cache/store.ts';
+import { windowState } from '../../machines/run/windows.ts';
 import type { Finding, Severity } from './report.ts';
 import { type Survey, WORKLOADS } from './survey.ts';
 

@@ -1,8 +1,8 @@
-import type { Run } from '../../api/run.ts';
-import { nodesAtOnce } from '../../machines/budget.ts';
-import { applySkips } from '../../machines/edits.ts';
-import { emptyStatus, initialize } from '../../machines/initialize.ts';
-import type { Pass } from '../../machines/pass.ts';
+import type { Run } from '../../model/run.ts';
+import { nodesAtOnce } from '../../machines/rules/availability.ts';
+import { applySkips } from '../../machines/run/edits.ts';
+import { emptyStatus, initialize } from '../../machines/run/initialize.ts';
+import type { Pass } from '../../machines/run/reconcile.ts';
 import { aboutNodes, aboutSpec, blindSpots } from './findings.ts';
 import { type Finding, type Report, SEVERITIES } from './report.ts';
 import type { Survey } from './survey.ts';

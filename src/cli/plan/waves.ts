@@ -1,10 +1,10 @@
-import type { World } from '../../api/facts.ts';
-import type { Run } from '../../api/run.ts';
-import type { PendingNode, Status } from '../../api/status.ts';
-import { nodesAtOnce } from '../../machines/budget.ts';
-import type { Pass, Wait } from '../../machines/pass.ts';
-import { selectNodes } from '../../machines/queue.ts';
-import { stageOf } from '../../machines/stages.ts';
+import type { World } from '../../model/facts.ts';
+import type { Run } from '../../model/run.ts';
+import type { PendingNode, Status } from '../../api/nodereload/status.ts';
+import { nodesAtOnce } from '../../machines/rules/availability.ts';
+import type { Pass, Wait } from '../../machines/run/reconcile.ts';
+import { selectNodes } from '../../machines/run/queue.ts';
+import { stageOf } from '../../machines/run/stages.ts';
 
 /** Nodes that may be in flight together. In a real run the next node starts as soon as any slot is free. */
 export interface Wave {

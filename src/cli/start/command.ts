@@ -1,5 +1,5 @@
 import { printable } from '../../api/text.ts';
-import { hasCode } from '../../kube/errors.ts';
+import { hasCode } from '../../kube/client/errors.ts';
 import { CRD_MISSING, createRun, isCrdMissing, qualifiedName, withCluster } from '../cluster.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
 import { checkSpec } from '../manifest/check.ts';

@@ -1,4 +1,4 @@
-import type { StoredRun } from '../../api/run.ts';
+import type { StoredRun } from '../../model/run.ts';
 import { printable } from '../../api/text.ts';
 import { noticeOf, phaseAndReason, UNSEEN } from './view.ts';
 

@@ -1,5 +1,5 @@
 import { formatDuration } from '../../api/duration.ts';
-import type { Status } from '../../api/status.ts';
+import type { Status } from '../../api/nodereload/status.ts';
 import { cell, shorten, widest } from '../terminal/layout.ts';
 import type { Screen } from '../terminal/screen.ts';
 import { labelsFor } from './labels.ts';

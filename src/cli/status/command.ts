@@ -1,9 +1,9 @@
 import { NODE_RELOADS } from '../../api/constants.ts';
-import { type RawRun, readRun } from '../../api/run.ts';
-import { isFinished } from '../../api/status.ts';
-import { isPermissionDenied } from '../../kube/errors.ts';
-import { Reflector } from '../../kube/reflector.ts';
-import { Store } from '../../kube/store.ts';
+import { type RawRun, readRun } from '../../model/run.ts';
+import { isFinished } from '../../api/nodereload/status.ts';
+import { isPermissionDenied } from '../../kube/client/errors.ts';
+import { Reflector } from '../../kube/cache/reflector.ts';
+import { Store } from '../../kube/cache/store.ts';
 import { type Cluster, type CommonOptions, getRun, withCluster } from '../cluster.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
 import { print, toJson } from '../terminal/output.ts';

@@ -1,7 +1,7 @@
 // The three forms of `status --watch`.
 import logUpdate from 'log-update';
 import { shortTimestamp } from '../../api/duration.ts';
-import { type RawRun, readRun, type StoredRun } from '../../api/run.ts';
+import { type RawRun, readRun, type StoredRun } from '../../model/run.ts';
 import { printable } from '../../api/text.ts';
 import { wrap } from '../terminal/layout.ts';
 import { print, toJson } from '../terminal/output.ts';

@@ -1,5 +1,5 @@
-import type { Run, StoredRun } from '../../api/run.ts';
-import { type ActiveNode, isFinished, type Phase, type Status } from '../../api/status.ts';
+import type { Run, StoredRun } from '../../model/run.ts';
+import { type ActiveNode, isFinished, type Phase, type Status } from '../../api/nodereload/status.ts';
 import { type Row, sections, shorten, table, type Tint, widest, wrap } from '../terminal/layout.ts';
 import type { Screen } from '../terminal/screen.ts';
 import { progressBar, seconds, timeChart } from './chart.ts';

@@ -1,7 +1,7 @@
 // What holds once nothing more is going to happen by itself.
 import { JOB_FINALIZER } from '../../../src/api/constants.ts';
-import { isFinished } from '../../../src/api/status.ts';
-import { TRAITS } from '../../../src/api/traits.ts';
+import { isFinished } from '../../../src/api/nodereload/status.ts';
+import { TRAITS } from '../../../src/api/nodereload/traits.ts';
 import { HARMFUL_CONDUCTS, type Schedule } from '../schedule.ts';
 import { holderOf, isReady, type Node, type StoredRun } from '../world/objects.ts';
 import type { World } from '../world/world.ts';

@@ -1,5 +1,5 @@
 // What holds whenever a node starts.
-import { TRAITS } from '../../../src/api/traits.ts';
+import { TRAITS } from '../../../src/api/nodereload/traits.ts';
 import { CONTROL_PLANE_LABEL } from '../world/hosts.ts';
 import { type Call, holderOf, type StoredRun } from '../world/objects.ts';
 import type { World } from '../world/world.ts';

@@ -1,6 +1,6 @@
 // What holds of every reload, and of every request that leads to one.
 import { RUN_UID_LABEL } from '../../../src/api/constants.ts';
-import type { Step } from '../../../src/api/status.ts';
+import type { Step } from '../../../src/api/nodereload/status.ts';
 import { type Call, ownerOf, type StoredRun } from '../world/objects.ts';
 import type { World } from '../world/world.ts';
 import { type Ledger, type Limit, orderOf, type Reload } from './ledger.ts';

@@ -2,8 +2,8 @@
 // It never changes a file. A fixture stands for runs that are in clusters already.
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Phase } from '../../../src/api/status.ts';
-import { ACTIONS, type ActionName } from '../../../src/api/traits.ts';
+import type { Phase } from '../../../src/api/nodereload/status.ts';
+import { ACTIONS, type ActionName } from '../../../src/api/nodereload/traits.ts';
 import { play, prepare } from '../play.ts';
 import type { Incident, NodePlan, RunPlan, Schedule } from '../schedule.ts';
 import { type Fixture, FIXTURES, FORMAT, type Snapshot, snapshotOf } from './fixture.ts';

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { Phase } from '../../../src/api/status.ts';
+import type { Phase } from '../../../src/api/nodereload/status.ts';
 import { watchPromises } from '../promises/watch.ts';
 import type { Kind, Stored } from '../world/objects.ts';
 import type { Services } from '../world/services.ts';

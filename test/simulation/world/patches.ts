@@ -1,5 +1,5 @@
-import type { PatchOperation } from '../../../src/kube/client.ts';
-import { KubeError } from '../../../src/kube/errors.ts';
+import type { PatchOperation } from '../../../src/kube/client/client.ts';
+import { KubeError } from '../../../src/kube/client/errors.ts';
 
 type Fields = Record<string, unknown>;
 

@@ -1,4 +1,4 @@
-import type { HttpReply, HttpRequest } from '../../../src/actions/http.ts';
+import type { HttpReply, HttpRequest } from '../../../src/services/http.ts';
 import type { Ledger } from '../promises/ledger.ts';
 import type { Conduct } from '../schedule.ts';
 import type { VirtualClock } from './clock.ts';

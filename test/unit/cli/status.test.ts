@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import stringWidth from 'string-width';
-import { readRun } from '../../../src/api/run.ts';
+import { readRun } from '../../../src/model/run.ts';
 import { changesBetween } from '../../../src/cli/status/changes.ts';
 import { endOf } from '../../../src/cli/status/command.ts';
 import { timeLeftMs } from '../../../src/cli/status/estimate.ts';

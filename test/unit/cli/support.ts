@@ -1,5 +1,5 @@
 import { timestamp } from '../../../src/api/duration.ts';
-import { readRun } from '../../../src/api/run.ts';
+import { readRun } from '../../../src/model/run.ts';
 import { screenOf } from '../../../src/cli/terminal/screen.ts';
 
 export const T0 = Date.parse('2030-01-07T10:00:00Z');

@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
 import { afterEach } from '@jest/globals';
-import { KubeClient } from '../../../src/kube/client.ts';
-import { HttpTransport } from '../../../src/kube/http-transport.ts';
+import { KubeClient } from '../../../src/kube/client/client.ts';
+import { HttpTransport } from '../../../src/kube/client/http-transport.ts';
 
 const cleanUps = [];
 export const afterTest = (cleanUp) => cleanUps.push(cleanUp);

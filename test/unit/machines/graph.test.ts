@@ -1,11 +1,11 @@
 import { expect, test } from '@jest/globals';
 import { transition } from 'xstate';
 import { getAdjacencyMap } from 'xstate/graph';
-import { settingsOf } from '../../../src/api/settings.ts';
-import { specSchema } from '../../../src/api/spec.ts';
-import { PHASES, STEPS } from '../../../src/api/status.ts';
-import { nodeMachine } from '../../../src/machines/node-machine.ts';
-import { runMachine } from '../../../src/machines/run-machine.ts';
+import { settingsOf } from '../../../src/model/settings.ts';
+import { specSchema } from '../../../src/api/nodereload/spec.ts';
+import { PHASES, STEPS } from '../../../src/api/nodereload/status.ts';
+import { nodeMachine } from '../../../src/machines/node/machine.ts';
+import { runMachine } from '../../../src/machines/run/machine.ts';
 
 /** Every combination of the given values. */
 function combinations(fields) {

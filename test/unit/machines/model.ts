@@ -1,7 +1,7 @@
 // The least world that the machines can run in: effects apply at once, and nothing else is simulated.
 import { RUN_FINALIZER, PLANNED_ANNOTATION } from '../../../src/api/constants.ts';
-import { readRun } from '../../../src/api/run.ts';
-import { advance } from '../../../src/machines/advance.ts';
+import { readRun } from '../../../src/model/run.ts';
+import { advance } from '../../../src/machines/run/advance.ts';
 
 export const START = Date.parse('2026-01-05T12:00:00Z');
 

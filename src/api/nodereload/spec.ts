@@ -1,0 +1,187 @@
+import * as z from 'zod';
+import { MAX_ACTIVE_NODES, MAX_NODES } from '../constants.ts';
+import { amount, command, duration, podTemplate, rules, selector } from '../fields.ts';
+import { SPEC_RULES } from './spec-rules.ts';
+import { ACTIONS } from './traits.ts';
+
+export const DAYS = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'] as const;
+const MAX_STAGES = 20;
+const START_TIME = /^([01][0-9]|2[0-3]):[0-5][0-9]$/;
+const END_TIME = /^(([01][0-9]|2[0-3]):[0-5][0-9]|24:00)$/;
+
+const nodeID = z.string().min(1).max(253);
+const shortName = z.string().min(1).max(63);
+
+function timeOfDay(description: string, pattern: RegExp): z.ZodString {
+  const message = 'must be a time of day as HH:MM in quotes, such as "04:00" or "22:30"';
+  return z
+    .string()
+    .max(16)
+    .refine((text) => pattern.test(text), message)
+    .meta({ description, ...rules({ rule: `self.matches('${pattern.source}')`, message }) });
+}
+
+const stage = z.object({
+  name: shortName.describe('The name that status and approvedStages use.'),
+  selector: selector('Only nodes with these labels join the stage.').optional(),
+  count: amount(
+    'The most nodes that join: a number, or a percentage of the plan rounded down to at least 1.',
+    1,
+  ).optional(),
+  soak: duration('How long its nodes must stay healthy after the stage. Starts over if one turns unhealthy.', {
+    mayBeZero: true,
+  }).optional(),
+  requireApproval: z.boolean().optional().describe('The stage starts only once its name is in approvedStages.'),
+});
+
+const hook = z
+  .object({
+    command: command('A program and its arguments, run on the host. For actions on Nodes.').optional(),
+    podTemplate: podTemplate
+      .optional()
+      .describe("A pod in the run's namespace: on the Node for actions on Nodes, else anywhere."),
+  })
+  .meta(
+    rules({
+      rule: 'has(self.command) != has(self.podTemplate)',
+      message: 'set exactly one of command and podTemplate',
+    }),
+  );
+
+const window = z.object({
+  days: z.array(z.enum(DAYS)).min(1).max(7).optional().describe('The days on which it opens. Default: every day.'),
+  start: timeOfDay('When it opens, as HH:MM.', START_TIME),
+  end: timeOfDay('When it closes, as HH:MM. A time that is not after start is on the next day.', END_TIME),
+  timeZone: z.string().min(1).max(64).optional().describe('An IANA time zone, such as Europe/Berlin. Default: UTC.'),
+});
+
+const drain = z.object({
+  enabled: z.boolean().optional().describe('Cordon and drain each Node first. Default: true for Reboot, else false.'),
+  timeout: duration('How long a drain, or a blocked RestartPod eviction, may take. Default: 10m.').optional(),
+  force: z.boolean().optional().describe('Also evict pods that no controller would recreate.'),
+  deleteEmptyDirData: z.boolean().optional().describe('Also evict pods with emptyDir volumes, whose data is lost.'),
+  gracePeriodSeconds: z
+    .int()
+    .min(-1)
+    .optional()
+    .describe("Seconds that each pod gets to stop. Default, or -1: the pod's own."),
+  podSelector: selector('Evict only pods with these labels.').optional(),
+});
+
+const gates = z.object({
+  blockingQueries: z
+    .array(
+      z.object({
+        name: shortName.describe('The name that messages use.'),
+        query: z.string().min(1).max(4096).describe('An instant PromQL query.'),
+      }),
+    )
+    .max(20)
+    .optional()
+    .describe("No node starts while one of these returns a sample, or fails. Needs the controller's --prometheus-url."),
+  blockingPods: selector('A Node does not start while it runs a pod with these labels, in any namespace.').optional(),
+});
+
+const instaclustr = z.object({
+  credentialsSecret: z
+    .string()
+    .min(1)
+    .max(253)
+    .optional()
+    .describe("A Secret in the run's namespace with the keys username and apiKey. Default: instaclustr-credentials."),
+  clusterID: z
+    .string()
+    .min(1)
+    .max(64)
+    .optional()
+    .describe('Instead of nodes: every node of this cluster, a rack at a time.'),
+});
+
+export const specSchema = z
+  .object({
+    action: z.enum(ACTIONS).describe('What to do to each node. Fixed.'),
+    nodes: z
+      .array(z.object({ nodeID: nodeID.describe('The name of a Node or a Pod, or the ID of an Instaclustr node.') }))
+      .max(MAX_NODES)
+      .meta({
+        description: `1 to ${MAX_NODES} distinct nodes, started in this order. Fixed.`,
+        ...rules({ rule: 'size(self) > 0', message: 'list at least one node, or use selector instead' }),
+      })
+      .optional(),
+    selector: selector(
+      "Instead of nodes: the Nodes with these labels (for RestartPod, the Pods of the run's namespace), resolved once. Order: topology value, then name, control-plane nodes last; pods highest ordinal first. Fixed.",
+    ).optional(),
+    command: command(
+      'A program and its arguments, run on each host. Needed for HostCommand. Default for Reboot: [systemctl, reboot]. Fixed.',
+    ).optional(),
+    podTemplate: podTemplate.optional().describe('The pod to run on each Node. Needed for action Job. Fixed.'),
+    instaclustr: instaclustr.optional().describe('Settings of action Instaclustr. Fixed.'),
+    topologyKey: z
+      .string()
+      .min(1)
+      .max(317)
+      .optional()
+      .describe(
+        "A Node label, such as topology.kubernetes.io/zone. Nodes in flight together share one value of it; a Pod has its Node's. Fixed.",
+      ),
+    stages: z
+      .array(stage)
+      .min(1)
+      .max(MAX_STAGES)
+      .optional()
+      .describe(
+        'Parts of the plan, done one after another. A node joins the first that matches it and has room. Fixed.',
+      ),
+    hooks: z
+      .object({
+        before: hook.optional().describe('Runs before the cordon.'),
+        after: hook.optional().describe('Runs once the node is healthy, before the uncordon.'),
+      })
+      .optional()
+      .describe('Work to do around each reload. A hook that fails, fails its node. Fixed.'),
+    state: z
+      .enum(['Run', 'Paused', 'Cancelled'])
+      .default('Run')
+      .describe(
+        'Paused and Cancelled let triggered nodes finish, release the others and start none. Cancelled is for good.',
+      ),
+    maxUnavailable: amount(
+      `How many planned nodes may be held or not Ready at once: a number, or a percentage of the plan rounded down to at least 1. At most ${MAX_ACTIVE_NODES} are in flight.`,
+      1,
+    ).default(1),
+    maxFailures: amount(
+      'With more failed nodes than this number or percentage, none starts and the run ends Failed. Nodes that were not found do not count.',
+      0,
+    ).default(0),
+    nodeTimeout: duration(
+      'How long a node may take from its trigger until it is healthy, and how long each hook may take.',
+    ).default('15m'),
+    settleTime: duration(
+      'How long a node must stay healthy after its reload; a flap starts it over. Default: 60s for HostCommand and Job, else 0s.',
+      { mayBeZero: true },
+    ).optional(),
+    drain: drain.optional().describe('How Nodes are drained. The fields mean what the flags of kubectl drain mean.'),
+    approvedStages: z.array(shortName).max(MAX_STAGES).optional().describe('Names of the stages that may start.'),
+    windows: z
+      .array(window)
+      .max(32)
+      .optional()
+      .describe('When nodes may start. Outside them the run behaves as if paused. Default: always.'),
+    gates: gates.optional().describe('Signals that keep nodes from starting.'),
+    attempt: z
+      .int()
+      .min(1)
+      .default(1)
+      .describe('Raise it to put failed nodes back at the head of the queue and resume a Failed run.'),
+    skipNodes: z
+      .array(nodeID)
+      .max(MAX_NODES)
+      .optional()
+      .describe('Nodes to give up on. A failed one loses its hold and keeps its cordon, and a Failed run resumes.'),
+  })
+  .meta({ description: 'What to reload, and how carefully. The controller never writes it.', ...rules(...SPEC_RULES) });
+
+export type Spec = z.output<typeof specSchema>;
+export type Stage = z.output<typeof stage>;
+export type Window = z.output<typeof window>;
+export type Hook = z.output<typeof hook>;

@@ -1,0 +1,32 @@
+import type { V1ObjectMeta } from '@kubernetes/client-node';
+import type { Wire } from '../../kube/client/resources.ts';
+import type { Cached } from '../../kube/cache/store.ts';
+
+type Metadata = Wire<V1ObjectMeta> | undefined;
+
+export interface Namespaced extends Cached {
+  namespace: string;
+}
+
+export function identityOf({ name = '', namespace = '', uid = '', resourceVersion = '' }: Metadata = {}): Namespaced {
+  return { name, namespace, uid, resourceVersion };
+}
+
+/** `Kind/name` of the object's controller. */
+export function controllerOf(metadata: Metadata): string | undefined {
+  const owner = metadata?.ownerReferences?.find(({ controller }) => controller);
+  return owner && `${owner.kind}/${owner.name}`;
+}
+
+export function ownerIndex({ namespace, owner }: Namespaced & { owner?: string }): string[] {
+  return owner ? [`${namespace}/${owner}`] : [];
+}
+
+/** Reads JSON that anyone with write access to an object could have replaced. */
+export function parseJson(text: string | undefined): unknown {
+  try {
+    return JSON.parse(text ?? '');
+  } catch {
+    return undefined;
+  }
+}

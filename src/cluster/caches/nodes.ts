@@ -1,0 +1,44 @@
+import type { V1Node } from '@kubernetes/client-node';
+import { HELD_BY_ANNOTATION, UNDO_ANNOTATION } from '../../api/constants.ts';
+import type { Labels } from '../../api/selector.ts';
+import type { Wire } from '../../kube/client/resources.ts';
+import type { Cached } from '../../kube/cache/store.ts';
+
+export type RawNode = Wire<V1Node>;
+
+/** An empty, cordoned Node is just what an autoscaler looks for. */
+export const AUTOSCALER_MARKS = ['cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt'];
+const KEPT_ANNOTATIONS = [HELD_BY_ANNOTATION, UNDO_ANNOTATION, ...AUTOSCALER_MARKS];
+const CONTROL_PLANE_LABELS = ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'];
+
+/** Holds no heartbeat, so that one changes nothing but the version. */
+export interface CachedNode extends Cached {
+  labels: Labels;
+  annotations: Record<string, string>;
+  heldBy?: string;
+  controlPlane: boolean;
+  cordoned: boolean;
+  ready: boolean;
+  readyChangedAt?: string;
+  bootID?: string;
+  volumes: string[];
+}
+
+export function slimNode({ metadata = {}, spec, status }: RawNode): CachedNode {
+  const { name = '', uid = '', resourceVersion = '', labels = {}, annotations = {} } = metadata;
+  const ready = status?.conditions?.find(({ type }) => type === 'Ready');
+  return {
+    name,
+    uid,
+    resourceVersion,
+    labels,
+    annotations: Object.fromEntries(Object.entries(annotations).filter(([key]) => KEPT_ANNOTATIONS.includes(key))),
+    heldBy: annotations[HELD_BY_ANNOTATION] || undefined,
+    controlPlane: CONTROL_PLANE_LABELS.some((label) => label in labels),
+    cordoned: spec?.unschedulable === true,
+    ready: ready?.status === 'True',
+    readyChangedAt: ready?.lastTransitionTime ?? undefined,
+    bootID: status?.nodeInfo?.bootID || undefined,
+    volumes: status?.volumesAttached?.map((volume) => volume.name) ?? [],
+  };
+}

@@ -1,0 +1,51 @@
+import type { V1ObjectMeta, V1PodDisruptionBudget, V1VolumeAttachment } from '@kubernetes/client-node';
+import type { LabelSelector } from '../../api/selector.ts';
+import type { Wire } from '../../kube/client/resources.ts';
+import { controllerOf, identityOf, type Namespaced } from './metadata.ts';
+
+/** What Deployments, ReplicaSets, StatefulSets and DaemonSets have in common. */
+export interface RawWorkload {
+  metadata?: Wire<V1ObjectMeta>;
+  spec?: { replicas?: number; ordinals?: { start?: number } };
+  status?: { desiredNumberScheduled?: number };
+}
+
+export interface CachedWorkload extends Namespaced {
+  owner?: string;
+  desired: number;
+  firstOrdinal: number;
+  deleting: boolean;
+}
+
+export function slimWorkload({ metadata, spec, status }: RawWorkload): CachedWorkload {
+  return {
+    ...identityOf(metadata),
+    owner: controllerOf(metadata),
+    desired: spec?.replicas ?? status?.desiredNumberScheduled ?? 0,
+    firstOrdinal: spec?.ordinals?.start ?? 0,
+    deleting: Boolean(metadata?.deletionTimestamp),
+  };
+}
+
+export type RawBudget = Wire<V1PodDisruptionBudget>;
+
+export interface CachedBudget extends Namespaced {
+  /** Absent, it selects no pod. Empty, it selects all. */
+  selector?: LabelSelector;
+  allowed: number;
+}
+
+export function slimBudget({ metadata, spec, status }: RawBudget): CachedBudget {
+  return { ...identityOf(metadata), selector: spec?.selector ?? undefined, allowed: status?.disruptionsAllowed ?? 0 };
+}
+
+export type RawAttachment = Wire<V1VolumeAttachment>;
+
+export interface CachedAttachment extends Namespaced {
+  nodeName: string;
+  volume?: string;
+}
+
+export function slimAttachment({ metadata, spec }: RawAttachment): CachedAttachment {
+  return { ...identityOf(metadata), nodeName: spec.nodeName, volume: spec.source.persistentVolumeName };
+}

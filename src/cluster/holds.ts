@@ -1,0 +1,107 @@
+import * as z from 'zod';
+import { HELD_BY_ANNOTATION, UNDO_ANNOTATION } from '../api/constants.ts';
+import type { HoldFacts } from '../model/facts.ts';
+import { formatRunRef, type RunRef } from '../model/run.ts';
+import { hasCode } from '../kube/client/errors.ts';
+import { NODES } from '../kube/client/resources.ts';
+import type { Cluster } from '../actions/action.ts';
+import { getLive } from './live.ts';
+import { parseJson } from './caches/metadata.ts';
+import { AUTOSCALER_MARKS, type CachedNode, type RawNode } from './caches/nodes.ts';
+
+const undoSchema = z.object({
+  /** The marks that we set, each with its earlier value. */
+  marks: z.record(z.string(), z.string().nullable()).default({}),
+  /** It was schedulable, and we cordoned it. */
+  cordoned: z.boolean().optional(),
+  /** It failed after its trigger. */
+  quarantined: z.boolean().optional(),
+});
+type Undo = z.output<typeof undoSchema>;
+
+interface Change {
+  annotations: Record<string, string | null>;
+  unschedulable?: true | null;
+}
+
+const CONFLICT_RETRIES = 4;
+
+function undoOf(node: CachedNode): Undo {
+  return undoSchema.safeParse(parseJson(node.annotations[UNDO_ANNOTATION])).data ?? { marks: {} };
+}
+
+export function holdFacts(run: RunRef, node: CachedNode | undefined): HoldFacts {
+  const undo = node?.heldBy === formatRunRef(run) ? undoOf(node) : undefined;
+  return {
+    ours: undo !== undefined,
+    cordoned: node?.cordoned === true,
+    cordonedByUs: undo?.cordoned === true,
+    quarantined: undo?.quarantined === true,
+  };
+}
+
+/** Every write to a Node. Each is conditional on the version it was worked out from, and carries its own undo record. */
+export class Holds {
+  constructor(private readonly cluster: Cluster) {}
+
+  async take(run: RunRef, name: string, uid: string | undefined, cordon: boolean): Promise<void> {
+    const holder = formatRunRef(run);
+    await this.change(name, (node) => {
+      if ((node.heldBy ?? holder) !== holder || (uid ?? node.uid) !== node.uid) return undefined;
+      const cordons = cordon && !node.cordoned;
+      if (node.heldBy && !cordons) return undefined;
+
+      // A record without a holder is ours too: someone removed the hold by hand.
+      const undo = undoOf(node);
+      const annotations: Change['annotations'] = { [HELD_BY_ANNOTATION]: holder };
+      for (const mark of AUTOSCALER_MARKS.filter((key) => node.annotations[key] !== 'true')) {
+        undo.marks[mark] = node.annotations[mark] ?? null;
+        annotations[mark] = 'true';
+      }
+      const record: Undo = node.heldBy ? undo : { marks: undo.marks };
+      if (cordons) record.cordoned = true;
+      annotations[UNDO_ANNOTATION] = JSON.stringify(record);
+      return { annotations, unschedulable: cordons || undefined };
+    });
+  }
+
+  async quarantine(run: RunRef, name: string): Promise<void> {
+    await this.change(name, (node) => {
+      const { ours, quarantined } = holdFacts(run, node);
+      if (!ours || quarantined) return undefined;
+      return { annotations: { [UNDO_ANNOTATION]: JSON.stringify({ ...undoOf(node), quarantined: true }) } };
+    });
+  }
+
+  /** Undoes what we did, and nothing else. Resolves to the Node, if this call released it. */
+  release(run: RunRef, name: string, keepCordon: boolean): Promise<CachedNode | undefined> {
+    return this.change(name, (node) => {
+      if (node.heldBy !== formatRunRef(run)) return undefined;
+      const { marks, cordoned } = undoOf(node);
+      const annotations: Change['annotations'] = { [HELD_BY_ANNOTATION]: null, [UNDO_ANNOTATION]: null };
+      for (const mark of AUTOSCALER_MARKS) {
+        const earlier = marks[mark];
+        if (earlier !== undefined && node.annotations[mark] === 'true') annotations[mark] = earlier;
+      }
+      return { annotations, unschedulable: cordoned && !keepCordon ? null : undefined };
+    });
+  }
+
+  private async change(name: string, plan: (node: CachedNode) => Change | undefined): Promise<CachedNode | undefined> {
+    const { client, caches } = this.cluster;
+    let node = caches.nodes.get(name);
+    for (let retries = 0; node; retries++) {
+      const change = plan(node);
+      if (!change) return undefined;
+      const { annotations, unschedulable } = change;
+      const patch = { metadata: { resourceVersion: node.resourceVersion, annotations }, spec: { unschedulable } };
+      try {
+        return caches.nodes.learn(await client.mergePatch<RawNode>(NODES, { name }, patch));
+      } catch (error) {
+        if (!hasCode(error, 404, 409) || retries === CONFLICT_RETRIES) throw error;
+      }
+      node = await getLive(client, NODES, caches.nodes, { name });
+    }
+    return undefined;
+  }
+}

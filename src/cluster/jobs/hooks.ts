@@ -1,0 +1,20 @@
+import type { HookRole } from '../../api/constants.ts';
+import type { Run } from '../../model/run.ts';
+import type { ActiveNode } from '../../api/nodereload/status.ts';
+import type { Jobs, Task } from './jobs.ts';
+
+const ROLES: Partial<Record<ActiveNode['step'], HookRole>> = { BeforeHook: 'before', AfterHook: 'after' };
+
+/** The Job of the hook that this node is at, if it is at one. */
+export function hookTask(run: Run, node: ActiveNode): Task | undefined {
+  const role = ROLES[node.step];
+  const payload = role && run.spec.hooks?.[role];
+  return payload && { run, node, role, payload };
+}
+
+export async function preflightHooks(jobs: Jobs, run: Run): Promise<void> {
+  for (const role of Object.values(ROLES)) {
+    const payload = run.spec.hooks?.[role];
+    if (payload) await jobs.preflight(run, role, payload, `spec.hooks.${role}`);
+  }
+}

@@ -1,0 +1,194 @@
+import type { CoreV1Event } from '@kubernetes/client-node';
+import { JOB_FINALIZER, type JobRole } from '../../api/constants.ts';
+import { timestamp } from '../../api/duration.ts';
+import type { JobFacts, Progress, Refusal } from '../../model/facts.ts';
+import { ProblemError } from '../../model/problem.ts';
+import { formatRunRef, type Run, type RunRef } from '../../model/run.ts';
+import type { ActiveNode } from '../../api/nodereload/status.ts';
+import { hasCode, isPermissionDenied } from '../../kube/client/errors.ts';
+import { EVENTS, JOBS, PODS } from '../../kube/client/resources.ts';
+import { keyOf } from '../../kube/cache/store.ts';
+import type { Cluster } from '../../actions/action.ts';
+import type { CachedJob, JobOrder, RawJob } from '../caches/jobs.ts';
+import { getLive } from '../live.ts';
+import type { CachedPod } from '../caches/pods.ts';
+import { isRejection, isWebhookOutage, problemOf } from '../problems.ts';
+import { jobManifest, jobName, jobNamespace, type Payload } from './manifest.ts';
+import { jobProgress } from '../../machines/proofs/job-progress.ts';
+
+/** One Job that a node calls for. */
+export interface Task {
+  run: Run;
+  node: Pick<ActiveNode, 'nodeID' | 'attempt' | 'deadline' | 'baseline'>;
+  role: JobRole;
+  payload: Payload;
+  repeated?: boolean;
+}
+
+/** Only an Event says why a Job has no pod, and Events are too many to watch. */
+const NO_POD = { firstLookMs: 3000, lookEveryMs: 15_000 };
+
+function orderOf({ run, node: { nodeID, attempt, deadline = '', baseline }, role, repeated }: Task): JobOrder {
+  return {
+    run: formatRunRef(run),
+    nodeID,
+    role,
+    attempt,
+    deadline,
+    repeated: repeated || undefined,
+    settleMs: role === 'before' || role === 'after' ? undefined : run.settings.settleMs,
+    bootID: role === 'reboot' ? baseline?.bootID : undefined,
+  };
+}
+
+/** Creates, follows and removes the Jobs of every action and hook. */
+export class Jobs {
+  private readonly podless = new Map<string, { lookAt: number; why?: string }>();
+
+  constructor(private readonly cluster: Cluster) {
+    cluster.caches.jobs.onChange((before, after) => {
+      if (before?.uid === after?.uid) return;
+      if (before) this.podless.delete(before.uid);
+      if (after) this.podless.set(after.uid, { lookAt: cluster.clock.now() + NO_POD.firstLookMs });
+    });
+  }
+
+  find(task: Task): CachedJob | undefined {
+    return this.cluster.caches.jobs.get(keyOf(this.addressOf(task)));
+  }
+
+  findLive(task: Task): Promise<CachedJob | undefined> {
+    return getLive(this.cluster.client, JOBS, this.cluster.caches.jobs, this.addressOf(task));
+  }
+
+  podOf({ namespace, name, uid }: CachedJob): CachedPod | undefined {
+    // A hook that runs again has the name of its first Job, whose pod may linger.
+    return this.cluster.caches.pods
+      .byIndex('owner', `${namespace}/Job/${name}`)
+      .find(({ labels }) => (labels['batch.kubernetes.io/controller-uid'] ?? uid) === uid);
+  }
+
+  progress(job: CachedJob | undefined): Progress {
+    return job ? jobProgress(job, this.podOf(job), this.podless.get(job.uid)?.why) : { state: 'absent' };
+  }
+
+  pollAt(job: CachedJob | undefined): number | undefined {
+    return job && !this.podOf(job) && this.progress(job).state === 'starting'
+      ? this.podless.get(job.uid)?.lookAt
+      : undefined;
+  }
+
+  async poll(job: CachedJob | undefined): Promise<void> {
+    const note = job && this.podless.get(job.uid);
+    if (!note) return;
+    const fieldSelector = `involvedObject.uid=${job.uid},reason=FailedCreate`;
+    const events = await this.cluster.client.list<CoreV1Event>(EVENTS, { namespace: job.namespace, fieldSelector });
+    note.why = events.at(-1)?.message;
+    note.lookAt = this.cluster.clock.now() + (note.why ? NO_POD.lookEveryMs : NO_POD.firstLookMs);
+  }
+
+  facts(run: RunRef): JobFacts[] {
+    return this.cluster.caches.jobs.byIndex('run', formatRunRef(run)).flatMap((job) => {
+      const { namespace, name, order, deleting, finalizers } = job;
+      if (!order) return [];
+      const { nodeID, role, attempt } = order;
+      const unrecorded = finalizers.includes(JOB_FINALIZER);
+      return {
+        namespace,
+        name,
+        nodeID,
+        role,
+        attempt,
+        deleting,
+        unrecorded,
+        keepUntil: order.repeated ? Date.parse(order.deadline) : undefined,
+        state: job.failure ? 'failed' : this.progress(job).state,
+      };
+    });
+  }
+
+  /** The Job's fixed name makes this safe to repeat. */
+  async start(task: Task): Promise<Refusal | undefined> {
+    const { client, caches } = this.cluster;
+    const manifest = jobManifest(task.run, orderOf(task), task.payload, this.cluster);
+    try {
+      caches.jobs.learn(await client.create<RawJob>(JOBS, this.addressOf(task), manifest));
+      return undefined;
+    } catch (error) {
+      if (!hasCode(error, 409) && !isRejection(error) && !isWebhookOutage(error)) throw error;
+      // Admission comes before the check of the name, so a refusal does not show that no earlier try worked.
+      if (await this.findLive(task)) return undefined;
+      if (isWebhookOutage(error)) return { kind: 'Deferred', problem: problemOf(error) };
+      if (!isRejection(error)) throw error;
+      if (isPermissionDenied(error) || error.message.includes('exceeded quota')) {
+        return { kind: 'Deferred', problem: problemOf(error) };
+      }
+      return {
+        kind: 'Failed',
+        failure: { reason: 'ReloadFailed', message: `The API server refused the Job: ${error.message}` },
+      };
+    }
+  }
+
+  /** Tries the Job and its pod as dry runs. Pod Security refuses only the pod, which would be after the drain. */
+  async preflight(run: Run, role: JobRole, payload: Payload, field: string): Promise<void> {
+    const { client, clock } = this.cluster;
+    const task = { run, role, payload, node: { nodeID: 'preflight', attempt: 0, deadline: timestamp(clock.now()) } };
+    const address = this.addressOf(task);
+    try {
+      const manifest = jobManifest(run, orderOf(task), payload, this.cluster);
+      const job = await client.create<RawJob>(JOBS, address, manifest, { dryRun: true, strict: true });
+      const owner = {
+        apiVersion: 'batch/v1',
+        kind: 'Job',
+        name: address.name,
+        uid: job.metadata?.uid,
+        controller: true,
+      };
+      const { metadata, spec } = job.spec?.template ?? {};
+      const pod = {
+        apiVersion: 'v1',
+        kind: 'Pod',
+        metadata: { ...metadata, ...address, ownerReferences: [owner] },
+        spec,
+      };
+      await client.create(PODS, address, pod, { dryRun: true });
+    } catch (error) {
+      if (!isRejection(error) || isPermissionDenied(error)) throw error;
+      const message = `the pod for ${field} is refused in namespace ${address.namespace}: ${error.message}`;
+      throw new ProblemError({ class: 'User', reason: 'PodRefused', message });
+    }
+  }
+
+  /** Deletes first: a crash in between leaves a Job that is on its way out, not one that looks kept for its logs. */
+  async retire(address: { namespace: string; name: string }, discard: boolean): Promise<void> {
+    const { client, caches } = this.cluster;
+    const job = caches.jobs.get(keyOf(address));
+    if (!job) return;
+    try {
+      if (discard && !job.deleting) await client.delete(JOBS, address, { uid: job.uid });
+      const index = job.finalizers.indexOf(JOB_FINALIZER);
+      if (index < 0) {
+        await getLive(client, JOBS, caches.jobs, address);
+        return;
+      }
+      const path = `/metadata/finalizers/${index}`;
+      const retired = await client.jsonPatch<RawJob>(JOBS, address, [
+        { op: 'test', path: '/metadata/uid', value: job.uid },
+        { op: 'test', path, value: JOB_FINALIZER },
+        { op: 'remove', path },
+      ]);
+      if (retired.metadata?.deletionTimestamp && !retired.metadata.finalizers?.length)
+        caches.jobs.forget(keyOf(job), job.uid);
+      else caches.jobs.learn(retired);
+    } catch (error) {
+      if (!hasCode(error, 404, 409, 422)) throw error;
+      const live = await getLive(client, JOBS, caches.jobs, address);
+      if (live?.resourceVersion === job.resourceVersion) throw error;
+    }
+  }
+
+  private addressOf(task: Task): { namespace: string; name: string } {
+    return { namespace: jobNamespace(task.run, task.payload, this.cluster), name: jobName(orderOf(task)) };
+  }
+}

@@ -1,0 +1,33 @@
+import { keyOf } from '../kube/cache/store.ts';
+import { type Caches, WORKLOAD_KINDS } from './caches/caches.ts';
+import type { CachedPod } from './caches/pods.ts';
+import type { CachedWorkload } from './caches/workloads.ts';
+
+/** An owner is written `Kind/name`. One that is being deleted recreates nothing, and counts as gone. */
+export function workloadOf(caches: Caches, namespace: string, owner: string | undefined): CachedWorkload | undefined {
+  const [kindName, name = ''] = owner?.split('/') ?? [];
+  const kind = WORKLOAD_KINDS.find((known) => known === kindName);
+  const workload = kind && caches.workloads[kind].get(keyOf({ namespace, name }));
+  return workload?.deleting ? undefined : workload;
+}
+
+/** What would recreate the pod: its Deployment rather than its ReplicaSet, which a rollout replaces. */
+export function recreatorOf(caches: Caches, { namespace, owner }: CachedPod): string | undefined {
+  const workload = workloadOf(caches, namespace, owner);
+  if (!workload) return undefined;
+  return owner?.startsWith('ReplicaSet/') && workloadOf(caches, namespace, workload.owner) ? workload.owner : owner;
+}
+
+export function podsOf(caches: Caches, namespace: string, owner: string): CachedPod[] {
+  const owners = owner.startsWith('Deployment/')
+    ? caches.workloads.ReplicaSet.byIndex('owner', `${namespace}/${owner}`).map(({ name }) => `ReplicaSet/${name}`)
+    : [owner];
+  return owners.flatMap((name) => caches.pods.byIndex('owner', `${namespace}/${name}`));
+}
+
+/** Whether a StatefulSet wants a pod of this name. Such a pod is missing, not removed, while there is none. */
+export function isStatefulMember(caches: Caches, namespace: string, podName: string): boolean {
+  const [, name, ordinal] = /^([^/]+)-(0|[1-9]\d*)$/.exec(podName) ?? [];
+  const set = name === undefined ? undefined : workloadOf(caches, namespace, `StatefulSet/${name}`);
+  return set !== undefined && Number(ordinal) >= set.firstOrdinal && Number(ordinal) < set.firstOrdinal + set.desired;
+}

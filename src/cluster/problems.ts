@@ -1,0 +1,35 @@
+import { type Problem, ProblemError } from '../model/problem.ts';
+import { hasCode, isPermissionDenied, KubeError, messageOf } from '../kube/client/errors.ts';
+import { NotLeadingError } from '../kube/runtime/leader-election.ts';
+
+/** The server has read the request and will not have it. Nothing was done. */
+export function isRejection(error: unknown): error is KubeError {
+  return hasCode(error, 400, 401, 403, 404, 413, 422) && !isStartingUp(error);
+}
+
+/** Admission in an API server that has just started answers 403, which says nothing of the request. */
+function isStartingUp({ message }: KubeError): boolean {
+  return message.endsWith('not yet ready to handle request');
+}
+
+/** Admission comes before storage, so unlike other server errors this one shows that nothing was done. */
+export function isWebhookOutage(error: unknown): boolean {
+  return hasCode(error, 500) && error.message.includes('failed calling webhook');
+}
+
+export function problemOf(error: unknown): Problem {
+  if (error instanceof ProblemError) return error.problem;
+  const message = messageOf(error);
+  if (isPermissionDenied(error)) return { class: 'User', reason: 'PermissionDenied', message };
+  if (isRejection(error)) return { class: 'User', reason: 'Refused', message };
+  if (error instanceof KubeError)
+    return { class: 'API', reason: 'RequestFailed', message, retryAfterMs: error.retryAfterMs };
+  if (error instanceof NotLeadingError) return { class: 'API', reason: 'NotLeading', message };
+  return { class: 'Unexpected', reason: 'InternalError', message };
+}
+
+/** Waits for all the work, and only then fails with the first error, so that one failure costs no other its turn. */
+export async function settleAll(work: Promise<unknown>[]): Promise<void> {
+  const failed = (await Promise.allSettled(work)).find((result) => result.status === 'rejected');
+  if (failed) throw failed.reason;
+}

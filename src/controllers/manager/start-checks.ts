@@ -1,0 +1,60 @@
+import { GROUP, NODE_RELOADS } from '../../api/constants.ts';
+import { listSome } from '../../api/text.ts';
+import { missingPermissions, type Permission } from '../../kube/client/access.ts';
+import type { KubeClient } from '../../kube/client/client.ts';
+import { hasCode, messageOf } from '../../kube/client/errors.ts';
+import { pathOf } from '../../kube/client/resources.ts';
+
+function may(verbs: string, group: string, resources: string, namespace?: string): Permission[] {
+  return resources.split(' ').flatMap((path) => {
+    const [resource = '', subresource] = path.split('/');
+    return verbs.split(' ').map((verb) => ({ verb, group, resource, subresource, namespace }));
+  });
+}
+
+/** What no run can do without. What only some need, such as Secrets, shows in their `ActionReady`. */
+const NEEDED = [
+  ...may('get list watch patch', GROUP, NODE_RELOADS.plural),
+  ...may('patch', GROUP, `${NODE_RELOADS.plural}/status`),
+  ...may('get list watch patch', '', 'nodes'),
+  ...may('get list watch', '', 'pods'),
+  ...may('create', '', 'pods/eviction events'),
+  ...may('get list watch create patch delete', 'batch', 'jobs'),
+  ...may('list watch', 'policy', 'poddisruptionbudgets'),
+  ...may('list watch', 'apps', 'deployments replicasets statefulsets daemonsets'),
+  ...may('list watch', 'storage.k8s.io', 'volumeattachments'),
+];
+
+/** Throws an error of one line if the controller could not work in this cluster. */
+export async function checkCluster(
+  client: KubeClient,
+  server: string,
+  lease?: { namespace: string; name: string },
+): Promise<void> {
+  try {
+    await client.transport.request({ method: 'GET', path: pathOf(NODE_RELOADS), query: { limit: '1' } });
+  } catch (error) {
+    if (hasCode(error, 404)) {
+      throw new Error(`the CRD ${NODE_RELOADS.plural}.${GROUP} is not installed; install the chart, or apply crds/`, {
+        cause: error,
+      });
+    }
+    if (!hasCode(error, 403))
+      throw new Error(`cannot use the API server at ${server}: ${messageOf(error)}`, { cause: error });
+  }
+  const onLease = lease && [
+    ...may('create', 'coordination.k8s.io', 'leases', lease.namespace),
+    ...may('get update', 'coordination.k8s.io', 'leases', lease.namespace).map((right) => ({
+      ...right,
+      name: lease.name,
+    })),
+  ];
+  const missing = await missingPermissions(client, [...NEEDED, ...(onLease ?? [])]);
+  if (missing.length === 0) return;
+  const names = missing.map(
+    ({ verb, resource, subresource }) => `${verb} ${[resource, subresource].filter(Boolean).join('/')}`,
+  );
+  throw new Error(
+    `this account lacks permission to ${listSome(names, 6)}; give it the roles of the chart's ServiceAccount`,
+  );
+}

@@ -1,0 +1,79 @@
+import type { Caches } from '../../cluster/caches/caches.ts';
+import type { Holder, Peer } from '../../model/facts.ts';
+import { formatRunRef, parseRunRef, type Run } from '../../model/run.ts';
+import type { Status } from '../../api/nodereload/status.ts';
+import { canonicalID } from '../../api/nodereload/traits.ts';
+import { keyOf } from '../../kube/cache/store.ts';
+import { nodeKey, planOf, type Runs, scopeOf } from './runs.ts';
+
+interface Reservation {
+  run: Run;
+  nodeIDs: Set<string>;
+}
+
+/**
+ * Who holds which node. Deciding is synchronous, and a start is reserved here in the same tick, before its write is
+ * sent. So runs count and claim one at a time, each seeing the others' latest decisions, and none waits on a lock.
+ */
+export class Claims {
+  private readonly reservations = new Map<string, Reservation>();
+
+  constructor(
+    private readonly runs: Runs,
+    private readonly caches: Caches,
+  ) {}
+
+  /** A write that fails may still have been stored, so its claims stay until `settle`. */
+  reserve(run: Run, status: Status): void {
+    const stored = new Set(run.status?.activeNodes.map(({ nodeID }) => nodeID));
+    const started = status.activeNodes.filter(({ nodeID }) => !stored.has(nodeID));
+    if (started.length === 0) return;
+    const nodeIDs = this.reservations.get(run.uid)?.nodeIDs ?? new Set<string>();
+    for (const { nodeID } of started) nodeIDs.add(canonicalID(run.spec.action, nodeID));
+    this.reservations.set(run.uid, { run, nodeIDs });
+  }
+
+  /** Call once the cache shows what the run holds. Returns what had been reserved. */
+  settle(uid: string): Reservation | undefined {
+    const reservation = this.reservations.get(uid);
+    this.reservations.delete(uid);
+    return reservation;
+  }
+
+  /** Another run comes before this one, should both claim a node. The run's own status is left to its machine. */
+  holder(run: Run, nodeID: string): Holder | undefined {
+    const heldBy = run.settings.traits.target === 'Node' ? this.caches.nodes.get(nodeID)?.heldBy : undefined;
+    if (heldBy !== undefined && heldBy !== formatRunRef(run)) {
+      const ref = parseRunRef(heldBy);
+      return { run: ref ? keyOf(ref) : heldBy, ours: false };
+    }
+    const holders = this.runs.where('holds', nodeKey(run, nodeID));
+    const id = canonicalID(run.spec.action, nodeID);
+    const rival =
+      holders.find(({ uid }) => uid !== run.uid) ??
+      this.rivalReservations(run).find(({ nodeIDs }) => nodeIDs.has(id))?.run;
+    if (rival) return { run: keyOf(rival), ours: false };
+    return heldBy === undefined ? undefined : { run: keyOf(run), ours: true };
+  }
+
+  peers(run: Run): Peer[] {
+    const atWork = this.runs.where('holding', scopeOf(run)).filter(({ status }) => status?.activeNodes.length);
+    const starting = this.rivalReservations(run).map((reservation) => reservation.run);
+    return [...atWork, ...starting]
+      .filter(({ uid }) => uid !== run.uid)
+      .map((peer) => ({
+        run: keyOf(peer),
+        maxUnavailable: peer.spec.maxUnavailable,
+        totalNodes: peer.status?.totalNodes ?? 0,
+        nodeIDs: planOf(peer),
+        plans: (nodeID) => planOf(peer).has(canonicalID(peer.spec.action, nodeID)),
+      }));
+  }
+
+  private rivalReservations(run: Run): Reservation[] {
+    if (this.reservations.size === 0) return [];
+    return [...this.reservations.values()].filter(
+      (other) => other.run.uid !== run.uid && scopeOf(other.run) === scopeOf(run),
+    );
+  }
+}

@@ -1,0 +1,60 @@
+import { hookTask, preflightHooks } from '../../cluster/jobs/hooks.ts';
+import type { Toolkit } from './toolkit.ts';
+import type { CleanupEffect, Effect } from '../../model/effects.ts';
+import type { Refusal } from '../../model/facts.ts';
+import type { Run, RunRef } from '../../model/run.ts';
+import type { Reporter } from './reporter.ts';
+import type { RunMemory } from './run-memory.ts';
+
+/** Carries out effects. Each case is a call, with no judgement of its own. */
+export class Performer {
+  constructor(
+    private readonly toolkit: Toolkit,
+    private readonly reporter: Reporter,
+  ) {}
+
+  async perform(run: Run, memory: RunMemory, effect: Effect): Promise<Refusal | undefined | void> {
+    const { actions, holds, drainer, jobs, prometheus, cluster } = this.toolkit;
+    const action = actions[run.spec.action];
+    const hook = 'node' in effect ? hookTask(run, effect.node) : undefined;
+    switch (effect.type) {
+      case 'FindCandidates':
+        memory.candidates = await action.candidates(run);
+        return;
+      case 'Preflight':
+        await Promise.all([action.preflight?.(run), preflightHooks(jobs, run)]);
+        memory.preflightAt = cluster.clock.now();
+        return;
+      case 'QueryGates': {
+        const reading = await prometheus.read(run.spec.gates?.blockingQueries ?? []);
+        memory.gates = { ...reading, at: cluster.clock.now(), fresh: true, generation: run.generation };
+        if (reading.problem) this.reporter.problem(run, reading.problem, { effect });
+        return;
+      }
+      case 'Hold':
+        return holds.take(run, effect.node.nodeID, effect.node.uid, effect.cordon);
+      case 'RunHook':
+        return hook && jobs.start(hook);
+      case 'Evict':
+        return drainer.evict(run, effect.node.nodeID);
+      case 'ResolveVolumes':
+        return drainer.resolveVolumes(run, effect.node.nodeID);
+      case 'Trigger':
+        return action.trigger(run, effect.node, effect.first);
+      case 'Poll':
+        return hook ? jobs.poll(jobs.find(hook)) : action.poll?.(run, effect.node);
+      case 'Quarantine':
+        return holds.quarantine(run, effect.node.nodeID);
+      case 'Release':
+      case 'RetireJob':
+        return this.cleanUp(run, effect);
+    }
+  }
+
+  async cleanUp(run: RunRef, effect: CleanupEffect): Promise<void> {
+    if (effect.type === 'RetireJob')
+      return this.toolkit.jobs.retire({ namespace: effect.namespace, name: effect.name }, effect.discard);
+    const node = await this.toolkit.holds.release(run, effect.nodeID, effect.keepCordon);
+    if (node?.cordoned && effect.keepCordon) this.reporter.leftCordoned(run, node);
+  }
+}

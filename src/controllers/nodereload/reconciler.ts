@@ -1,0 +1,124 @@
+import { listLive } from '../../cluster/live.ts';
+import { problemOf } from '../../cluster/problems.ts';
+import type { Toolkit } from './toolkit.ts';
+import { RUN_UID_LABEL } from '../../api/constants.ts';
+import type { CleanupEffect } from '../../model/effects.ts';
+import type { DefectiveRun, Run, RunRef, StoredRun } from '../../model/run.ts';
+import type { ActiveNode } from '../../api/nodereload/status.ts';
+import { messageOf } from '../../kube/client/errors.ts';
+import { JOBS } from '../../kube/client/resources.ts';
+import { advance, type Decision, stall } from '../../machines/run/advance.ts';
+import { sweep } from '../../machines/run/orphans.ts';
+import type { Claims } from './claims.ts';
+import { jsonEqual } from '../../util/json.ts';
+import type { Observer } from './observe.ts';
+import type { Performer } from './perform.ts';
+import type { Reporter } from './reporter.ts';
+import { putOff } from './rewording.ts';
+import type { RunMemory } from './run-memory.ts';
+import type { Runs } from './runs.ts';
+import type { Wakeups } from './wakeups.ts';
+
+export interface Parts {
+  toolkit: Toolkit;
+  runs: Runs;
+  claims: Claims;
+  observer: Observer;
+  performer: Performer;
+  reporter: Reporter;
+  wakeups: Wakeups;
+}
+
+export interface Result {
+  /** Times at which to look again. */
+  wakeAt: (number | undefined)[];
+  /** The nodes in flight, if the pass wrote a status. */
+  wrote?: ActiveNode[];
+}
+
+const BUG_RETRY_MS = 60_000;
+
+/** One pass over one run: observe, advance the machine, store its status, and only then tell and act. */
+export class Reconciler {
+  constructor(private readonly parts: Parts) {}
+
+  async reconcile(ref: RunRef, memory: RunMemory): Promise<Result> {
+    const { runs, observer, toolkit } = this.parts;
+    await runs.catchUp(ref);
+    const run = runs.cached(ref);
+    if (!run) return this.sweep(ref, memory);
+    if (run.defect !== undefined) return this.stall(run);
+
+    memory.runner.beginPass();
+    let decision: Decision;
+    try {
+      decision = advance(run, observer.world(run, memory));
+    } catch (error) {
+      await this.stall({ ...run, defect: messageOf(error), rawStatus: { ...run.status } }, error);
+      return { wakeAt: [toolkit.cluster.clock.now() + BUG_RETRY_MS] };
+    }
+    return this.carryOut(run, decision, memory);
+  }
+
+  private async carryOut(run: Run, decision: Decision, memory: RunMemory): Promise<Result> {
+    const { runs, claims, performer, reporter, wakeups, toolkit } = this.parts;
+    const { status, events, effects, finalizer } = decision;
+    claims.reserve(run, status);
+    wakeups.noteWait(run, decision.waitsOnOthers);
+
+    const writeAt = putOff(run.status, status, memory, toolkit.cluster.clock.now());
+    const stored = writeAt === undefined ? await this.store(run, run.status, status) : run;
+    wakeups.settled(claims.settle(run.uid));
+    reporter.advanced(run, status, events);
+    if (finalizer) await runs.writeFinalizer(stored, finalizer);
+
+    const current = { ...run, status };
+    const retryAt = memory.runner.start(effects, status.activeNodes, (effect) =>
+      performer.perform(current, memory, effect),
+    );
+    toolkit.actions[run.spec.action].retain?.(run, status.activeNodes);
+    return { wakeAt: [decision.wakeAt, retryAt, writeAt], wrote: stored === run ? undefined : status.activeNodes };
+  }
+
+  private async stall(run: DefectiveRun, error?: unknown): Promise<Result> {
+    const { runs, reporter, toolkit } = this.parts;
+    const { status, finalizer } = stall(run, toolkit.cluster.clock.now());
+    const stored = await this.store(run, run.rawStatus, status);
+    if (stored !== run) reporter.problem(run, problemOf(new Error(run.defect)), { error });
+    if (finalizer) await runs.writeFinalizer(stored, finalizer);
+    return { wakeAt: [] };
+  }
+
+  /** A run that is gone is no error. It may have left holds and Jobs, if it was deleted by force. */
+  private async sweep(ref: RunRef, memory: RunMemory): Promise<Result> {
+    const { runs, claims, observer, performer, reporter, wakeups, toolkit } = this.parts;
+    const { client, caches, clock } = toolkit.cluster;
+    // First, since nothing wakes a vanished run again for what is only in memory.
+    wakeups.settled(claims.settle(ref.uid));
+    reporter.forget(ref);
+    for (const action of Object.values(toolkit.actions)) action.retain?.(ref, []);
+
+    const hasLeftovers = observer.orphans(ref).length + toolkit.jobs.facts(ref).length > 0;
+    if (observer.blind || (memory.runner.busy && !memory.gone)) return { wakeAt: [] };
+    if (hasLeftovers && !memory.gone) {
+      if (await runs.existsLive(ref)) return { wakeAt: [] };
+      await listLive(client, JOBS, caches.jobs, { labelSelector: `${RUN_UID_LABEL}=${ref.uid}` });
+      memory.gone = true;
+    }
+
+    memory.runner.beginPass();
+    const { effects, wakeAt, healthySince } = sweep(
+      observer.orphans(ref),
+      toolkit.jobs.facts(ref),
+      clock.now(),
+      memory.healthySince,
+    );
+    memory.healthySince = healthySince;
+    const retryAt = memory.runner.start(effects, [], (effect) => performer.cleanUp(ref, effect as CleanupEffect));
+    return { wakeAt: [wakeAt, retryAt] };
+  }
+
+  private async store(run: StoredRun, before: object | undefined, status: object): Promise<StoredRun> {
+    return jsonEqual(before, status) ? run : this.parts.runs.writeStatus(run, status);
+  }
+}

@@ -1,0 +1,27 @@
+import type { Status } from '../../api/nodereload/status.ts';
+import { jsonEqual } from '../../util/json.ts';
+import type { RunMemory } from './run-memory.ts';
+
+/** Too short for a reader to notice, and long enough for the pods of a drain to go together. */
+const PATIENCE_MS = 250;
+
+function withoutWords(status: Status): object {
+  return {
+    ...status,
+    message: undefined,
+    currentOperationStatus: undefined,
+    activeNodes: status.activeNodes.map((node) => ({ ...node, message: undefined })),
+  };
+}
+
+/**
+ * A status that only words the wait of its nodes anew is put off for a moment. The next step usually comes sooner, and
+ * its write would have to queue behind this one. Returns the time until which it is put off, if it is.
+ */
+export function putOff(before: Status | undefined, after: Status, memory: RunMemory, now: number): number | undefined {
+  const onlyRewords =
+    before?.activeNodes.length && jsonEqual(withoutWords(before), withoutWords(after)) && !jsonEqual(before, after);
+  const dueAt = onlyRewords ? (memory.rewordAt ?? now + PATIENCE_MS) : now;
+  memory.rewordAt = dueAt > now ? dueAt : undefined;
+  return memory.rewordAt;
+}

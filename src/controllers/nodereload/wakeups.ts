@@ -1,0 +1,115 @@
+import type { Caches } from '../../cluster/caches/caches.ts';
+import type { CachedNode } from '../../cluster/caches/nodes.ts';
+import type { CachedPod } from '../../cluster/caches/pods.ts';
+import { formatRunRef, heldIn, type Run, type RunRef, type StoredRun } from '../../model/run.ts';
+import { matches } from '../../api/selector.ts';
+import { canonicalID } from '../../api/nodereload/traits.ts';
+import type { Cached, Store } from '../../kube/cache/store.ts';
+import { jsonEqual } from '../../util/json.ts';
+import { planOf, podScope, type Runs, scopeOf } from './runs.ts';
+
+/** Calls back with each side of a change to a field that is cached. A heartbeat changes only the version. */
+function onNews<Raw, T extends Cached>(store: Store<Raw, T>, listener: (item: T) => void): void {
+  store.onChange((before, after) => {
+    if (before && after && jsonEqual({ ...before, resourceVersion: '' }, { ...after, resourceVersion: '' })) return;
+    if (before) listener(before);
+    if (after) listener(after);
+  });
+}
+
+function holdsOf(run: StoredRun | undefined): Set<string> {
+  if (!run || run.defect !== undefined) return new Set();
+  return new Set(heldIn(run).map(({ nodeID }) => canonicalID(run.spec.action, nodeID)));
+}
+
+/** Maps each change in the cluster to the runs that it may move. A key is `namespace/name/uid`. */
+export class Wakeups {
+  private readonly waitingOnOthers = new Set<string>();
+
+  constructor(
+    private readonly runs: Runs,
+    private readonly caches: Caches,
+    private readonly enqueue: (key: string) => void,
+  ) {
+    runs.store.onChange((before, after) => this.runChanged(before, after));
+    onNews(caches.nodes, (node) => this.nodeChanged(node));
+    onNews(caches.pods, (pod) => this.podChanged(pod));
+    onNews(caches.jobs, (job) => job.order && enqueue(job.order.run));
+    onNews(caches.attachments, ({ nodeName }) => this.wakeHolderOf(nodeName));
+    // Any new version counts: an eviction can pass once the budget is processed, with the same numbers.
+    caches.budgets.onChange(() => this.wakeEvicting());
+    for (const store of Object.values(caches.workloads)) {
+      onNews(store, ({ namespace }) => this.wake(runs.where('unfinished', podScope(namespace))));
+    }
+  }
+
+  noteWait(run: RunRef, onOthers = false): void {
+    if (onOthers) this.waitingOnOthers.add(formatRunRef(run));
+    else this.waitingOnOthers.delete(formatRunRef(run));
+  }
+
+  /** A reservation may have held up others, and come to nothing. */
+  settled(reservation: { run: Run; nodeIDs: Set<string> } | undefined): void {
+    if (reservation) this.availabilityChanged(scopeOf(reservation.run), [...reservation.nodeIDs]);
+  }
+
+  /** Every run, and every holder that may no longer be one. */
+  wakeAll(): void {
+    this.wake([...this.runs.store.values()]);
+    for (const { heldBy } of this.caches.nodes.byIndex('held', 'true')) if (heldBy) this.enqueue(heldBy);
+    for (const { order } of this.caches.jobs.values()) if (order) this.enqueue(order.run);
+  }
+
+  wakeUnfinished(): void {
+    this.wake(this.runs.where('unfinished', 'any'));
+  }
+
+  private wake(runs: RunRef[]): void {
+    for (const run of runs) this.enqueue(formatRunRef(run));
+  }
+
+  private runChanged(before: StoredRun | undefined, after: StoredRun | undefined): void {
+    const sides = [before, after].filter((run) => run !== undefined);
+    this.wake(sides);
+    if (before && before.uid !== after?.uid) this.noteWait(before);
+
+    const [earlier, later] = [holdsOf(before), holdsOf(after)];
+    const changed = [...earlier, ...later].filter((id) => earlier.has(id) !== later.has(id));
+    // Even with the same holds: others keep this run's budget, which its spec, its plan and its flight all bear on.
+    for (const run of sides) if (run.defect === undefined) this.availabilityChanged(scopeOf(run), changed);
+  }
+
+  private availabilityChanged(scope: string, nodeIDs: string[]): void {
+    this.wake(this.runs.where('unfinished', scope).filter((run) => nodeIDs.some((id) => planOf(run).has(id))));
+    for (const key of this.waitingOnOthers) this.enqueue(key);
+  }
+
+  private nodeChanged({ name, heldBy }: CachedNode): void {
+    if (heldBy) this.enqueue(heldBy);
+    this.availabilityChanged('Node', [name]);
+  }
+
+  private podChanged({ namespace, owner, nodeName, labels, report }: CachedPod): void {
+    this.wake(this.runs.where('unfinished', podScope(namespace)));
+    const order = report && this.caches.jobs.get(`${namespace}/${owner?.replace(/^Job\//, '')}`)?.order;
+    if (order) this.enqueue(order.run);
+    if (nodeName === undefined) return;
+    this.wakeHolderOf(nodeName);
+    const isGatedBy = (run: Run): boolean => {
+      const selector = run.spec.gates?.blockingPods;
+      return selector !== undefined && matches(selector, labels) && planOf(run).has(nodeName);
+    };
+    this.wake(this.runs.where('unfinished', 'Node').filter(isGatedBy));
+  }
+
+  private wakeHolderOf(nodeName: string): void {
+    this.wake(this.runs.where('holds', `Node/${nodeName}`));
+  }
+
+  private wakeEvicting(): void {
+    const mayEvict = ({ status }: Run): boolean =>
+      status?.activeNodes.some(({ step }) => ['Draining', 'Preparing', 'Triggering', 'Reloading'].includes(step)) ===
+      true;
+    this.wake(this.runs.where('unfinished', 'any').filter(mayEvict));
+  }
+}

@@ -1,0 +1,185 @@
+import { backoffMs } from '../../util/backoff.ts';
+import type { KubeClient } from '../client/client.ts';
+import { type Clock, monotonicClock, sleep } from '../../util/clock.ts';
+import { errorFromStatus, hasCode, KubeError, messageOf } from '../client/errors.ts';
+import { pathOf, type Resource } from '../client/resources.ts';
+import { type Cached, keyOf, type Store } from './store.ts';
+
+export interface ReflectorOptions {
+  labelSelector?: string;
+  fieldSelector?: string;
+  namespace?: string;
+  pageSize?: number;
+  /** Called at each failure, and with undefined on recovery. */
+  onHealth?: (error: Error | undefined) => void;
+  /** The server is asked to end each watch after between this and one and a half times this. */
+  watchSeconds?: number;
+  /** A watch that outlives its term by this much is on a dead connection. */
+  graceMs?: number;
+  backoff?: { baseMs: number; capMs: number };
+  clock?: Clock;
+}
+
+interface WatchEvent {
+  type?: string;
+  object?: { metadata?: { resourceVersion?: string } };
+}
+
+const DEFAULTS = { watchSeconds: 30, graceMs: 10_000, backoff: { baseMs: 100, capMs: 5000 } };
+/** A watch that ends sooner than this with no news is paced like a failure, so that the loop cannot spin. */
+const SHORT_WATCH_MS = 500;
+
+/** Keeps a store in step with the server: lists, then watches from the list's version, until stopped. */
+export class Reflector<Raw, T extends Cached> {
+  /** Set while the resource can be neither listed nor watched. */
+  error: Error | undefined;
+  private readonly stopped = new AbortController();
+  private readonly clock: Clock;
+  private watching?: AbortController;
+  private synced?: Promise<void>;
+  /** Where the next watch starts. Undefined calls for a list. */
+  private version?: string;
+  private setbacks = 0;
+
+  constructor(
+    private readonly client: KubeClient,
+    private readonly resource: Resource,
+    private readonly store: Store<Raw, T>,
+    private readonly options: ReflectorOptions = {},
+  ) {
+    this.clock = options.clock ?? monotonicClock;
+  }
+
+  /** Resolves once the store holds a whole list, however many tries that takes. Stays pending if stopped first. */
+  start(): Promise<void> {
+    this.synced ??= new Promise((resolve) => void this.run(resolve));
+    return this.synced;
+  }
+
+  stop(): void {
+    this.stopped.abort();
+    this.watching?.abort();
+  }
+
+  private async run(onSynced: () => void): Promise<void> {
+    const { signal } = this.stopped;
+    while (!signal.aborted) {
+      let retryAfterMs = 0;
+      try {
+        if (this.error && (await this.serverWentBack())) this.version = undefined;
+        this.version ??= await this.list();
+        if (signal.aborted) return;
+        onSynced();
+        if (await this.watch()) {
+          this.setbacks = 0;
+          continue;
+        }
+      } catch (error) {
+        if (signal.aborted) return;
+        if (error instanceof KubeError) retryAfterMs = error.retryAfterMs ?? 0;
+        if (isVersionUnusable(error)) this.version = undefined;
+        else this.report(error instanceof Error ? error : new Error(messageOf(error)));
+      }
+      const limits = this.options.backoff ?? DEFAULTS.backoff;
+      await sleep(this.clock, Math.max(retryAfterMs, backoffMs(++this.setbacks, limits)), signal);
+    }
+  }
+
+  /** A server restored from a backup accepts a watch from a version that it has yet to reach, and says nothing. */
+  private async serverWentBack(): Promise<boolean> {
+    if (this.version === undefined) return false;
+    for await (const page of this.client.pages(this.resource, { namespace: this.options.namespace, limit: 1 })) {
+      return Number(page.resourceVersion) < Number(this.version);
+    }
+    return false;
+  }
+
+  private async list(): Promise<string | undefined> {
+    const { namespace, labelSelector, fieldSelector, pageSize: limit } = this.options;
+    const items: T[] = [];
+    let version = '';
+    this.store.beginList();
+    for await (const page of this.client.pages<Raw>(this.resource, {
+      namespace,
+      labelSelector,
+      fieldSelector,
+      limit,
+    })) {
+      if (this.stopped.signal.aborted) return undefined;
+      for (const raw of page.items) items.push(this.sharedWithStore(this.store.slim(raw)));
+      version = page.resourceVersion;
+    }
+    this.store.replace(items, version);
+    return version;
+  }
+
+  /** Most of a second list is unchanged. Reusing those objects keeps it from doubling the cache's memory. */
+  private sharedWithStore(item: T): T {
+    const held = this.store.get(keyOf(item));
+    return held?.uid === item.uid && held.resourceVersion === item.resourceVersion ? held : item;
+  }
+
+  /** Follows one watch to its end, and says whether the next may start at once. */
+  private async watch(): Promise<boolean> {
+    const { watchSeconds = DEFAULTS.watchSeconds, graceMs = DEFAULTS.graceMs } = this.options;
+    const seconds = Math.max(1, Math.round(watchSeconds * (1 + Math.random() / 2)));
+    const watching = (this.watching = new AbortController());
+    const from = { time: this.clock.now(), version: this.version };
+    const silence = new KubeError(0, `the watch of ${this.resource.plural} went silent`);
+    const cancelDeadline = this.clock.after(seconds * 1000 + graceMs, () => watching.abort(silence));
+    try {
+      const events = await this.open(seconds, watching.signal);
+      this.report(undefined);
+      for await (const event of events) {
+        if (watching.signal.aborted) break;
+        this.take(event as WatchEvent | null);
+        this.setbacks = 0;
+      }
+    } catch (error) {
+      if (!watching.signal.aborted) throw error;
+    } finally {
+      cancelDeadline();
+    }
+    if (watching.signal.reason === silence) throw silence;
+    return this.version !== from.version || this.clock.now() - from.time >= SHORT_WATCH_MS;
+  }
+
+  private open(seconds: number, signal: AbortSignal): Promise<AsyncIterable<unknown>> {
+    const { namespace, labelSelector, fieldSelector } = this.options;
+    const query = {
+      watch: 'true',
+      allowWatchBookmarks: 'true',
+      resourceVersion: this.version,
+      timeoutSeconds: String(seconds),
+      labelSelector,
+      fieldSelector,
+    };
+    return this.client.transport.stream({ method: 'GET', path: pathOf(this.resource, { namespace }), query }, signal);
+  }
+
+  private take(event: WatchEvent | null): void {
+    const { type, object } = event ?? {};
+    const what = `the watch of ${this.resource.plural}`;
+    if (type === 'ERROR') throw errorFromStatus(object, { code: 500, message: `${what} failed` });
+    const version = object?.metadata?.resourceVersion;
+    // Should this event be refused, the next watch would only send it again, so a list has to take its place.
+    this.version = undefined;
+    if (typeof version !== 'string' || !version) throw new KubeError(0, `${what} sent an event with no version`);
+    if (type === 'ADDED' || type === 'MODIFIED' || type === 'DELETED') this.store.apply(type, object as Raw);
+    else if (type !== 'BOOKMARK') throw new KubeError(0, `${what} sent an event of an unknown type`);
+    this.version = version;
+  }
+
+  private report(error: Error | undefined): void {
+    if (!error && !this.error) return;
+    this.error = error;
+    this.options.onHealth?.(error);
+  }
+}
+
+function isVersionUnusable(error: unknown): boolean {
+  return (
+    hasCode(error, 410) ||
+    (hasCode(error, 504) && error.causes.some(({ reason }) => reason === 'ResourceVersionTooLarge'))
+  );
+}

@@ -1,0 +1,214 @@
+import { setMaxListeners } from 'node:events';
+import type { ClientRequest, IncomingMessage } from 'node:http';
+import pLimit from 'p-limit';
+import { backoffMs } from '../../util/backoff.ts';
+import { monotonicClock, sleep } from '../../util/clock.ts';
+import type { Connection, Credentials } from './connection.ts';
+import { hasCode, KubeError, messageOf } from './errors.ts';
+import { RateLimiter } from '../../util/rate-limiter.ts';
+import { readError, readJson, readJsonLines } from './replies.ts';
+import { SocketPool, whenConnected } from './socket-pool.ts';
+import type { KubeRequest, Transport } from './transport.ts';
+
+export interface HttpTransportOptions {
+  /** Requests a second. 0 turns the limit off. */
+  qps?: number;
+  burst?: number;
+  /** For each attempt, from its start to the last byte of the reply, or to the first of a stream. */
+  timeoutMs?: number;
+  /** A fence, called just before the bytes of a write that is not urgent leave. What it throws, the request throws. */
+  beforeWrite?: () => void;
+  /** Called for each attempt, with code 0 if no reply came. */
+  onRequest?: (seen: { method: string; code: number; seconds: number }) => void;
+}
+
+/** One try at a request. Aborting it destroys its socket, with the reason as its error. */
+interface Attempt {
+  abort: AbortController;
+  credentials?: Credentials;
+  outgoing?: ClientRequest;
+  reply?: IncomingMessage;
+}
+
+type Reader<T> = (reply: IncomingMessage, attempt: Attempt) => Promise<T>;
+
+const DEFAULTS = { qps: 200, timeoutMs: 30_000 };
+const MOST_IN_FLIGHT = 64;
+const THROTTLED = { retries: 4, longestWaitMs: 10_000, backoff: { baseMs: 200, capMs: 2000 } };
+
+/** Talks to the API server. It repeats a write only after an answer that proves that nothing was done: 401 or 429. */
+export class HttpTransport implements Transport {
+  private readonly pool: SocketPool;
+  private readonly rate?: RateLimiter;
+  private readonly inFlight = pLimit(MOST_IN_FLIGHT);
+  private readonly closed = new AbortController();
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly options: HttpTransportOptions = {},
+  ) {
+    const { qps = DEFAULTS.qps, burst = Math.max(1, 2 * qps) } = options;
+    if (qps !== 0) this.rate = new RateLimiter(qps, burst, monotonicClock);
+    this.pool = new SocketPool(connection);
+    setMaxListeners(0, this.closed.signal);
+  }
+
+  request(request: KubeRequest): Promise<unknown> {
+    return this.withRetries(request, readJson);
+  }
+
+  /** Watches skip the rate limit: there are few, and a stale cache costs more than they do. */
+  stream(request: KubeRequest, signal: AbortSignal): Promise<AsyncIterable<unknown>> {
+    const follow: Reader<AsyncIterable<unknown>> = async (reply, attempt) => {
+      const unlink = this.link(attempt, signal);
+      reply.once('close', unlink);
+      return this.events(reply, attempt);
+    };
+    return this.withRetries(request, follow, signal);
+  }
+
+  /** Fails every request in flight, and every later one. */
+  close(): void {
+    this.closed.abort();
+    this.rate?.releaseAll();
+    this.pool.close();
+  }
+
+  private async withRetries<T>(request: KubeRequest, read: Reader<T>, signal?: AbortSignal): Promise<T> {
+    const tried = { newSocket: false, newCredentials: false, waits: 0 };
+    for (;;) {
+      const attempt: Attempt = { abort: new AbortController() };
+      const run = (): Promise<T> => this.run(request, attempt, read, signal);
+      try {
+        if (request.urgent || signal || this.closed.signal.aborted) return await run();
+        await this.rate?.take();
+        return await this.inFlight(run);
+      } catch (error) {
+        if (request.method === 'GET' && !tried.newSocket && metStaleSocket(attempt)) {
+          tried.newSocket = true;
+        } else if (hasCode(error, 401) && !tried.newCredentials) {
+          tried.newCredentials = true;
+          if (!(await this.refreshCredentials(request, attempt))) throw error;
+        } else if (hasCode(error, 429) && request.retryThrottled !== false && tried.waits < THROTTLED.retries) {
+          const waitMs = Math.max(error.retryAfterMs ?? 0, backoffMs(++tried.waits, THROTTLED.backoff));
+          if (waitMs > THROTTLED.longestWaitMs) throw error;
+          await sleep(monotonicClock, waitMs, signal ?? this.closed.signal);
+        } else {
+          throw error;
+        }
+      }
+    }
+  }
+
+  private async run<T>(request: KubeRequest, attempt: Attempt, read: Reader<T>, signal?: AbortSignal): Promise<T> {
+    const startedAt = monotonicClock.now();
+    const unlink = this.link(attempt, signal);
+    const cancelDeadline = this.setDeadline(request, attempt.abort);
+    try {
+      attempt.abort.signal.throwIfAborted();
+      attempt.credentials = await unlessAborted(this.connection.credentials(), attempt.abort.signal);
+      const reply = await unlessAborted(this.send(request, attempt, attempt.credentials), attempt.abort.signal);
+      if ((reply.statusCode ?? 0) >= 300) throw await readError(reply);
+      return await read(reply, attempt);
+    } catch (error) {
+      throw this.explain(error, attempt);
+    } finally {
+      cancelDeadline();
+      unlink();
+      const seconds = (monotonicClock.now() - startedAt) / 1000;
+      if (attempt.outgoing?.writableEnded || !attempt.abort.signal.aborted) {
+        this.options.onRequest?.({ method: request.method, code: attempt.reply?.statusCode ?? 0, seconds });
+      }
+    }
+  }
+
+  private send(request: KubeRequest, attempt: Attempt, credentials: Credentials): Promise<IncomingMessage> {
+    const { method, accept = 'application/json', contentType = 'application/json' } = request;
+    const { signal } = attempt.abort;
+    signal.throwIfAborted();
+    const body = request.body === undefined ? undefined : Buffer.from(JSON.stringify(request.body));
+    const headers = {
+      ...credentials.headers,
+      accept,
+      'user-agent': 'nodereload',
+      ...(body && { 'content-type': contentType, 'content-length': body.length }),
+    };
+    const outgoing = this.pool.open(this.urlOf(request), method, headers, credentials.tls);
+    attempt.outgoing = outgoing;
+    signal.addEventListener('abort', () => outgoing.destroy());
+    const fenceAndSend = (): void => {
+      try {
+        if (method !== 'GET' && !request.urgent) this.options.beforeWrite?.();
+        outgoing.end(body);
+      } catch (refusal) {
+        attempt.abort.abort(refusal);
+      }
+    };
+    return new Promise((resolve, reject) => {
+      outgoing.on('error', reject);
+      outgoing.once('response', (reply) => resolve((attempt.reply = reply)));
+      outgoing.once('socket', (socket) => whenConnected(socket, fenceAndSend));
+    });
+  }
+
+  private async *events(reply: IncomingMessage, attempt: Attempt): AsyncGenerator {
+    try {
+      yield* readJsonLines(reply);
+    } catch (error) {
+      throw this.explain(error, attempt);
+    }
+  }
+
+  private explain(error: unknown, { abort: { signal } }: Attempt): unknown {
+    if (!signal.aborted && error instanceof KubeError) return error;
+    this.pool.dropIdle();
+    if (signal.aborted) return signal.reason;
+    return new KubeError(0, `the request to the API server at ${this.connection.server} failed: ${messageOf(error)}`);
+  }
+
+  private async refreshCredentials(request: KubeRequest, { credentials }: Attempt): Promise<boolean> {
+    if (!credentials) return false;
+    const abort = new AbortController();
+    const cancelDeadline = this.setDeadline(request, abort);
+    try {
+      return await unlessAborted(this.connection.refresh(credentials), abort.signal);
+    } catch (error) {
+      throw new KubeError(401, `the credentials were refused and cannot be renewed: ${messageOf(error)}`);
+    } finally {
+      cancelDeadline();
+    }
+  }
+
+  private setDeadline(request: KubeRequest, abort: AbortController): () => void {
+    const timeoutMs = request.timeoutMs ?? this.options.timeoutMs ?? DEFAULTS.timeoutMs;
+    const message = `the API server at ${this.connection.server} did not answer within ${timeoutMs / 1000} s`;
+    return monotonicClock.after(timeoutMs, () => abort.abort(new KubeError(0, message, { reason: 'Timeout' })));
+  }
+
+  /** Ends the attempt when the transport closes or the caller aborts. Returns the undoing. */
+  private link({ abort }: Attempt, caller?: AbortSignal): () => void {
+    const signals = caller ? [this.closed.signal, caller] : [this.closed.signal];
+    const cancel = (): void => abort.abort(new KubeError(0, 'the request was cancelled', { reason: 'Cancelled' }));
+    for (const signal of signals) signal.addEventListener('abort', cancel);
+    if (signals.some((signal) => signal.aborted)) cancel();
+    return () => signals.forEach((signal) => signal.removeEventListener('abort', cancel));
+  }
+
+  private urlOf({ path, query = {} }: KubeRequest): string {
+    const search = new URLSearchParams();
+    for (const [name, value] of Object.entries(query)) if (value !== undefined) search.set(name, value);
+    return `${this.connection.server}${path}${search.size > 0 ? `?${search.toString()}` : ''}`;
+  }
+}
+
+/** The server closed an idle connection just as we took it from the pool. */
+function metStaleSocket({ outgoing, reply, abort }: Attempt): boolean {
+  return outgoing?.reusedSocket === true && !reply && !abort.signal.aborted;
+}
+
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    signal.addEventListener('abort', () => reject(signal.reason as Error));
+    work.then(resolve, reject);
+  });
+}

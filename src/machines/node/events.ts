@@ -1,0 +1,55 @@
+import { formatDuration, shortTimestamp } from '../../api/duration.ts';
+import type { RunEvent } from '../../model/effects.ts';
+import type { FailedNode, SkippedNode } from '../../api/nodereload/status.ts';
+import { listSome } from '../../api/text.ts';
+import { drainEndsAt } from './guards.ts';
+import type { NodeArgs, NodeContext } from './input.ts';
+import type { NodeReport } from './machine.ts';
+
+export function stepEvent(reason: NodeReport, args: NodeArgs): RunEvent {
+  const { nodeID, deadline = '' } = args.context;
+  const { facts, settings } = args.event;
+  switch (reason) {
+    case 'NodeCordoned':
+      return {
+        reason,
+        nodeID,
+        message: facts.hold?.cordonedByUs
+          ? `Cordoned ${nodeID}.`
+          : `${nodeID} was cordoned already, by someone else, and will stay so.`,
+      };
+    case 'DrainBlocked': {
+      const cause = facts.drain?.blocked ?? facts.obstacle?.message;
+      const message = `${nodeID} waits: ${cause}. It fails at ${shortTimestamp(drainEndsAt(args))} unless that passes.`;
+      return { reason, nodeID, message, warning: true };
+    }
+    case 'NodeDrained': {
+      const volumes = facts.drain?.volumes ?? [];
+      const rest = volumes.length > 0 ? ` Going on although volumes are still attached: ${listSome(volumes)}.` : '';
+      return { reason, nodeID, message: `Drained ${nodeID}.${rest}`, warning: rest !== '' };
+    }
+    case 'ReloadTriggered':
+      return {
+        reason,
+        nodeID,
+        message: `Triggered the ${settings.traits.noun} ${settings.traits.target === 'Node' ? 'on' : 'of'} ${nodeID}. It must be healthy by ${shortTimestamp(deadline)}.`,
+      };
+  }
+}
+
+export function completedEvent({ nodeID, startedAt }: NodeContext, now: number, progress: string): RunEvent {
+  const took = formatDuration(now - Date.parse(startedAt));
+  return { reason: 'NodeCompleted', nodeID, message: `${nodeID} is reloaded and healthy after ${took} (${progress}).` };
+}
+
+export function failedEvent({ nodeID, reason, message, held }: FailedNode): RunEvent {
+  const fate = held ? ' It stays held, and keeps any cordon, until it is retried or skipped.' : '';
+  const account = message.replace(/\.?$/, '.');
+  return { reason: 'NodeFailed', nodeID, warning: true, message: `${nodeID} failed (${reason}). ${account}${fate}` };
+}
+
+export function skippedEvent({ nodeID, reason }: SkippedNode, wasHeld = false): RunEvent {
+  const why = reason === 'NodeRemoved' ? 'it no longer exists' : 'it is in spec.skipNodes';
+  const fate = wasHeld ? ' It loses its hold and keeps any cordon.' : '';
+  return { reason: 'NodeSkipped', nodeID, message: `Skipped ${nodeID}: ${why}.${fate}` };
+}

@@ -1,0 +1,103 @@
+import type { NodeFacts } from '../../model/facts.ts';
+import type { NodeArgs } from './input.ts';
+
+export function isCordonedForUs({ hold }: NodeFacts): boolean {
+  return hold !== undefined && hold.ours && hold.cordoned;
+}
+
+export function drainEndsAt({ context, event }: NodeArgs): number {
+  return Date.parse(context.waitingSince ?? '') + event.settings.drain.timeoutMs;
+}
+
+export function obstacleEndsAt(args: NodeArgs): number {
+  const { context, event } = args;
+  return event.facts.obstacle?.eviction
+    ? drainEndsAt(args)
+    : Date.parse(context.waitingSince ?? '') + event.settings.nodeTimeoutMs;
+}
+
+export function settlesAt({ context, event }: NodeArgs): number {
+  return Date.parse(context.healthySince ?? '') + event.settings.settleMs;
+}
+
+const held = ({ event: { facts } }: NodeArgs): boolean =>
+  (facts.hold?.ours ?? true) && facts.progress.state !== 'unknown';
+const pastDeadline = ({ context, event }: NodeArgs): boolean => event.now >= Date.parse(context.deadline ?? '');
+const waitsForUser = ({ event }: NodeArgs): boolean => event.facts.problem?.class === 'User';
+/** What a user would have to mend may be gone with the namespace, so a deletion does not wait for it. */
+const givesUp = (args: NodeArgs): boolean => args.event.stop === 'Delete' && waitsForUser(args);
+const healthy = ({ event }: NodeArgs): boolean => event.facts.target?.sickness === undefined;
+
+const released = ({ context, event: { facts } }: NodeArgs): boolean =>
+  !facts.hold?.ours || (context.held === true && facts.hold.quarantined);
+
+export const nodeGuards = {
+  removed: ({ context, event: { facts } }: NodeArgs): boolean =>
+    facts.target === undefined || (context.uid !== undefined && context.uid !== facts.target.uid),
+  withdrawn: ({ event }: NodeArgs): boolean => event.withdraw || event.facts.rival !== undefined,
+  unfit: ({ event }: NodeArgs): boolean => event.facts.unfit !== undefined,
+  /** Only a retried node has a baseline before its trigger. */
+  alreadyReloaded: (args: NodeArgs): boolean =>
+    held(args) && args.context.baseline !== undefined && args.event.facts.progress.state === 'done',
+
+  held,
+  heldWithHook: (args: NodeArgs): boolean => held(args) && args.event.spec.hooks?.before !== undefined,
+  /** A before hook may be there to remove the very pods that a drain would refuse. */
+  hopelessDrain: ({ event: { facts, spec } }: NodeArgs): boolean =>
+    facts.drain?.refusal !== undefined && spec.hooks?.before === undefined && facts.progress.state !== 'done',
+
+  hookDone: ({ event }: NodeArgs): boolean => event.facts.hook.state === 'done',
+  hookDoneAndHealthy: (args: NodeArgs): boolean => args.event.facts.hook.state === 'done' && healthy(args),
+  hookDoneButSick: (args: NodeArgs): boolean => args.event.facts.hook.state === 'done' && pastDeadline(args),
+  hookFailed: (args: NodeArgs): boolean => {
+    const { hook, refusal } = args.event.facts;
+    return hook.state === 'failed' || refusal?.kind === 'Failed' || pastDeadline(args) || givesUp(args);
+  },
+
+  noDrain: ({ event }: NodeArgs): boolean => event.facts.drain === undefined,
+  cordoned: ({ event }: NodeArgs): boolean => isCordonedForUs(event.facts),
+  uncordoned: ({ event }: NodeArgs): boolean => !isCordonedForUs(event.facts),
+  drainRefused: ({ event }: NodeArgs): boolean => event.facts.drain?.refusal !== undefined,
+  drainTimedOut: (args: NodeArgs): boolean => args.event.now >= drainEndsAt(args),
+  newlyBlocked: ({ context, event: { facts } }: NodeArgs): boolean =>
+    !context.drainBlocked && (facts.drain?.blocked !== undefined || facts.obstacle?.eviction === true),
+  empty: ({ event }: NodeArgs): boolean => event.facts.drain?.remaining.length === 0,
+  undrained: ({ event: { facts } }: NodeArgs): boolean =>
+    facts.drain !== undefined && (!isCordonedForUs(facts) || facts.drain.remaining.length > 0),
+  detachedOrOverdue: (args: NodeArgs): boolean => args.event.facts.drain?.volumes.length === 0 || pastDeadline(args),
+
+  mayTrigger: ({ event: { facts } }: NodeArgs): boolean =>
+    facts.baseline !== undefined && !facts.obstacle && !facts.backingOff,
+  /** The clock stands still while the user has to act: wrong credentials fail no node. */
+  waitChanged: (args: NodeArgs): boolean => waitsForUser(args) === (args.context.waitingSince !== undefined),
+  waitedTooLong: (args: NodeArgs): boolean =>
+    Boolean(args.event.facts.obstacle ?? args.event.facts.problem) && args.event.now >= obstacleEndsAt(args),
+
+  accepted: ({ event }: NodeArgs): boolean => !['unknown', 'absent'].includes(event.facts.progress.state),
+  rejected: ({ event }: NodeArgs): boolean => event.facts.refusal?.kind === 'Failed',
+  deferred: ({ event }: NodeArgs): boolean => event.facts.refusal?.kind === 'Deferred',
+  newReceipt: ({ context, event }: NodeArgs): boolean =>
+    Object.entries(event.facts.receipt ?? {}).some(([key, value]) => context.baseline?.[key] !== value),
+  reloaded: ({ event }: NodeArgs): boolean => event.facts.progress.state === 'done',
+  reloadFailed: ({ event }: NodeArgs): boolean => ['failed', 'absent'].includes(event.facts.progress.state),
+  reloadTimedOut: (args: NodeArgs): boolean => {
+    const { facts, stop } = args.event;
+    const notLookedYet = facts.progress.state === 'unknown' && !facts.problem;
+    const excused = notLookedYet || (waitsForUser(args) && !stop);
+    return givesUp(args) || (pastDeadline(args) && !excused);
+  },
+
+  healthChanged: (args: NodeArgs): boolean => {
+    const { healthySince, healthMark } = args.context;
+    if (healthySince === undefined) return healthy(args);
+    return !healthy(args) || healthMark !== args.event.facts.target?.healthMark;
+  },
+  settled: (args: NodeArgs): boolean => args.event.now >= settlesAt(args),
+  settledWithHook: (args: NodeArgs): boolean =>
+    args.event.now >= settlesAt(args) && args.event.spec.hooks?.after !== undefined,
+  sickTooLong: (args: NodeArgs): boolean => !healthy(args) && pastDeadline(args),
+
+  releasedCompleted: (args: NodeArgs): boolean => released(args) && args.context.outcome === 'Completed',
+  releasedFailed: (args: NodeArgs): boolean => released(args) && args.context.outcome === 'Failed',
+  released,
+};

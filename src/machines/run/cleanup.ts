@@ -1,0 +1,67 @@
+import type { CleanupEffect } from '../../model/effects.ts';
+import type { JobFacts } from '../../model/facts.ts';
+import { isFinished } from '../../api/nodereload/status.ts';
+import { type Pass, wakeAt } from './reconcile.ts';
+
+function isLeaving({ run, status }: Pass): boolean {
+  return run.deleting && isFinished(status.phase);
+}
+
+/** Holds that status no longer accounts for: of skipped nodes, of a deleted run, or from a write that landed late. */
+function releases(pass: Pass): CleanupEffect[] {
+  const { status, world } = pass;
+  const marked = world.marked();
+  if (marked.length === 0) return [];
+  const inFlight = new Set(status.activeNodes.map(({ nodeID }) => nodeID));
+  const failed = new Set(
+    [...status.failedNodes, ...status.pendingNodes].filter(({ held }) => held).map(({ nodeID }) => nodeID),
+  );
+  return marked
+    .filter(({ nodeID }) => !inFlight.has(nodeID) && (!failed.has(nodeID) || isLeaving(pass)))
+    .map(({ nodeID, quarantined }) => ({ type: 'Release', nodeID, keepCordon: quarantined || failed.has(nodeID) }));
+}
+
+export function retire({ namespace, name }: JobFacts, discard: boolean): CleanupEffect {
+  return { type: 'RetireJob', namespace, name, discard };
+}
+
+/** A Job keeps its finalizer while its node is in flight. Then it goes, unless it explains a failure. */
+function retirements(pass: Pass): CleanupEffect[] {
+  const { status, world } = pass;
+  if (isLeaving(pass)) {
+    return world.jobs().flatMap((job) => (job.unrecorded || !job.deleting ? retire(job, true) : []));
+  }
+  const jobs = world
+    .jobs()
+    .filter(
+      ({ unrecorded, keepUntil, state, deleting }) =>
+        unrecorded || (keepUntil !== undefined && state === 'done' && !deleting),
+    );
+  if (jobs.length === 0) return [];
+  const attempts = new Map(status.activeNodes.map(({ nodeID, attempt }) => [nodeID, attempt]));
+  const failed = new Set(status.failedNodes.map(({ nodeID }) => nodeID));
+  const removed = status.skippedNodes.filter(({ reason }) => reason === 'NodeRemoved');
+  const over = new Set([...status.completedNodes, ...removed].map(({ nodeID }) => nodeID));
+
+  return jobs.flatMap((job) => {
+    if (attempts.get(job.nodeID) === job.attempt) return [];
+    if (world.now < (job.keepUntil ?? 0)) {
+      wakeAt(pass, job.keepUntil);
+      return job.unrecorded ? retire(job, false) : [];
+    }
+    if (over.has(job.nodeID)) return retire(job, true);
+    if (failed.has(job.nodeID)) return job.unrecorded ? retire(job, false) : [];
+    // The hook of a node that was given back is left to finish: killing it halfway could do more harm.
+    // Then it goes, however it ended, so that the node's next start runs it afresh.
+    const givenBack = job.role === 'before' && job.attempt === status.attempt;
+    if (givenBack && (job.state === 'starting' || job.state === 'running')) return [];
+    return retire(job, givenBack || job.state === 'done');
+  });
+}
+
+/** Asks for what is left to tidy. Returns whether the run may now be let go of. */
+export function cleanUp(pass: Pass): boolean {
+  const effects = [...releases(pass), ...retirements(pass)];
+  pass.effects = pass.effects.concat(effects);
+  return isLeaving(pass) && effects.length === 0 && !pass.world.busy;
+}

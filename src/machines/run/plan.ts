@@ -1,0 +1,94 @@
+import { MAX_NODES } from '../../api/constants.ts';
+import type { Candidate } from '../../model/facts.ts';
+import { labelOf, matches, selectorQuery } from '../../api/selector.ts';
+import { resolveAmount } from '../../model/settings.ts';
+import type { Spec } from '../../api/nodereload/spec.ts';
+import type { FailedNode, PendingNode } from '../../api/nodereload/status.ts';
+import { count, listSome } from '../../api/text.ts';
+import { TRAITS } from '../../api/nodereload/traits.ts';
+import { OBJECT_BYTES, worstCaseBytes } from '../status/size.ts';
+
+export interface Plan {
+  pendingNodes: PendingNode[];
+  /** Named in the spec, and not found. */
+  failedNodes: FailedNode[];
+}
+
+export type PlanResult = (Plan & { fault?: undefined }) | { fault: string };
+
+/** Pads numbers, so that plain comparison puts `worker-9` before `worker-10`, whatever the locale. */
+function sortKey(text: string): string {
+  return text.replace(/\d+/g, (digits) => digits.padStart(20, '0'));
+}
+
+function topologyValue(spec: Spec, { group, labels }: Candidate): string | undefined {
+  return group ?? (spec.topologyKey ? labelOf(labels, spec.topologyKey) : undefined);
+}
+
+function inSelectorOrder(spec: Spec, candidates: Candidate[]): Candidate[] {
+  const byOrdinal = TRAITS[spec.action].target === 'Pod';
+  const keyed = candidates.map((candidate) => {
+    const [, name = candidate.nodeID, ordinal = '0'] = (byOrdinal && /^(.*)-(\d+)$/.exec(candidate.nodeID)) || [];
+    const group = sortKey(topologyValue(spec, candidate) ?? '');
+    return { candidate, key: `${candidate.controlPlane ? 1 : 0}${group}\0${sortKey(name)}`, ordinal: Number(ordinal) };
+  });
+  const compare = (a: string, b: string): number => Number(a > b) - Number(a < b);
+  keyed.sort(
+    (a, b) => compare(a.key, b.key) || b.ordinal - a.ordinal || compare(a.candidate.nodeID, b.candidate.nodeID),
+  );
+  return keyed.map(({ candidate }) => candidate);
+}
+
+function intoStages(spec: Spec, nodes: Candidate[], total: number): { queue: PendingNode[]; homeless: string[] } {
+  if (!spec.stages) return { queue: nodes.map(({ nodeID, group }) => ({ nodeID, group })), homeless: [] };
+  const stages = spec.stages.map((stage) => ({
+    ...stage,
+    room: stage.count === undefined ? total : resolveAmount(stage.count, total, 1),
+    members: [] as PendingNode[],
+  }));
+  const homeless: string[] = [];
+  for (const { nodeID, labels, group } of nodes) {
+    const stage = stages.find(
+      ({ room, members, selector }) => members.length < room && matches(selector ?? {}, labels),
+    );
+    if (stage) stage.members.push({ nodeID, stage: stage.name, group });
+    else homeless.push(nodeID);
+  }
+  return { queue: stages.flatMap(({ members }) => members), homeless };
+}
+
+/** Resolves a spec, once, against the nodes that exist. For a spec that `specFault` accepts. */
+export function makePlan(spec: Spec, candidates: Candidate[]): PlanResult {
+  const { target } = TRAITS[spec.action];
+  const found = new Map(candidates.map((candidate) => [candidate.nodeID, candidate]));
+  const named = spec.nodes?.map(({ nodeID }) => nodeID);
+  const nodes = named?.flatMap((nodeID) => found.get(nodeID) ?? []) ?? inSelectorOrder(spec, candidates);
+  const total = named?.length ?? nodes.length;
+
+  const source = spec.selector ? `spec.selector (${selectorQuery(spec.selector)})` : 'spec.instaclustr.clusterID';
+  if (total === 0) return { fault: `${source} matches no ${target}; check it against what exists` };
+  if (total > MAX_NODES) return { fault: `${source} matches ${total} nodes, and a run takes ${MAX_NODES}; narrow it` };
+
+  const { queue, homeless } = intoStages(spec, nodes, total);
+  if (homeless.length > 0) {
+    return {
+      fault: `spec.stages has no room for ${count(homeless.length, 'node')} (${listSome(homeless)}); end it with a stage that has no selector and no count`,
+    };
+  }
+  // A missing node takes no canary's place. Should it turn up for a retry, it goes with the last stage.
+  const failedNodes = (named ?? [])
+    .filter((nodeID) => !found.has(nodeID))
+    .map((nodeID): FailedNode => {
+      const message = `There is no ${target} named "${nodeID}"; check the name in spec.nodes`;
+      return { nodeID, stage: spec.stages?.at(-1)?.name, reason: 'NodeNotFound', message };
+    });
+
+  const bytes = worstCaseBytes(spec, [...queue, ...failedNodes]);
+  if (bytes > OBJECT_BYTES) {
+    const field = named ? 'spec.nodes' : source;
+    return {
+      fault: `${field}: with these ${total} nodes the run could grow to ${bytes} bytes, and etcd has room for ${OBJECT_BYTES}; split them over several runs`,
+    };
+  }
+  return { pendingNodes: queue, failedNodes };
+}

@@ -1,0 +1,44 @@
+// What is wrong with a spec in ways that the API server cannot judge.
+import { labelKeyFault, type LabelSelector, selectorFault } from '../../api/selector.ts';
+import type { Spec } from '../../api/nodereload/spec.ts';
+import { canonicalID } from '../../api/nodereload/traits.ts';
+import { isTimeZone } from './windows.ts';
+
+function firstRepeat(names: string[]): number {
+  const seen = new Set<string>();
+  return names.findIndex((name) => seen.size === seen.add(name).size);
+}
+
+function inSelector(path: string, selector: LabelSelector | undefined): string | undefined {
+  const fault = selector && selectorFault(selector);
+  return fault && `spec.${path}: ${fault}`;
+}
+
+/** In the fields that can be edited, so it is asked on every pass. */
+export function editableFault(spec: Spec): string | undefined {
+  const windows = spec.windows ?? [];
+  const index = windows.findIndex(({ timeZone = 'UTC' }) => !isTimeZone(timeZone));
+  if (index >= 0) {
+    return `spec.windows[${index}].timeZone: "${windows[index]?.timeZone}" is not a time zone; use an IANA name such as Europe/Berlin`;
+  }
+  return (
+    inSelector('drain.podSelector', spec.drain?.podSelector) ??
+    inSelector('gates.blockingPods', spec.gates?.blockingPods)
+  );
+}
+
+export function specFault(spec: Spec): string | undefined {
+  const { nodes = [], stages = [] } = spec;
+  const node = firstRepeat(nodes.map(({ nodeID }) => canonicalID(spec.action, nodeID)));
+  if (node >= 0) return `spec.nodes[${node}]: "${nodes[node]?.nodeID}" is listed twice; list each node once`;
+  const stage = firstRepeat(stages.map(({ name }) => name));
+  if (stage >= 0)
+    return `spec.stages[${stage}]: the name "${stages[stage]?.name}" is used twice; give each stage its own`;
+  const keyFault = spec.topologyKey && labelKeyFault(spec.topologyKey);
+  if (keyFault) return `spec.topologyKey: ${keyFault}`;
+  return (
+    inSelector('selector', spec.selector) ??
+    stages.map(({ selector }, index) => inSelector(`stages[${index}].selector`, selector)).find(Boolean) ??
+    editableFault(spec)
+  );
+}

@@ -1,0 +1,63 @@
+// A status write must always fit in etcd: plans are measured before they start, and messages share an allowance.
+import { MAX_ACTIVE_NODES } from '../../api/constants.ts';
+import type { Spec } from '../../api/nodereload/spec.ts';
+import type { PendingNode, Status } from '../../api/nodereload/status.ts';
+import { clip, storedBytes } from '../../api/text.ts';
+import { TRAITS } from '../../api/nodereload/traits.ts';
+
+/** etcd takes 1.5 MiB. The rest is left for metadata. */
+export const OBJECT_BYTES = 1_540_000;
+export const MESSAGE_BYTES = 1024;
+const ALL_MESSAGES_BYTES = 24_000;
+/** Conditions, stages and the other fields whose size does not grow with the plan. */
+const FIXED_BYTES = 20_000;
+const COMPLETED_BYTES = 92;
+const FAILED_BYTES = 52;
+/** What an entry in flight has beyond a failed one. */
+const ACTIVE_BYTES = 440;
+/** `kubectl apply` keeps a second copy of the spec in an annotation, if it is no larger than this. */
+const ANNOTATION_BYTES = 262_144;
+
+export function worstCaseBytes(spec: Spec, plan: PendingNode[]): number {
+  const specBytes = Buffer.byteLength(JSON.stringify(spec));
+  const entryBytes = Math.max(COMPLETED_BYTES, FAILED_BYTES + TRAITS[spec.action].baselineBytes);
+  const field = (text: string | undefined): number => (text === undefined ? 0 : storedBytes(text) + 11);
+  const entries = plan.reduce(
+    (sum, { nodeID, stage, group }) => sum + entryBytes + storedBytes(nodeID) + field(stage) + field(group),
+    0,
+  );
+  const inFlight = Math.min(plan.length, MAX_ACTIVE_NODES) * ACTIVE_BYTES;
+  const copies = specBytes <= ANNOTATION_BYTES ? 2 : 1;
+  return specBytes * copies + entries + inFlight + 2 * ALL_MESSAGES_BYTES + FIXED_BYTES;
+}
+
+/** Clips messages in turn: each to its own limit, and to nothing once their shared allowance is spent. */
+function allowance(): (message: string) => string {
+  let left = ALL_MESSAGES_BYTES;
+  return (message) => {
+    const kept = message === '' || left === 0 ? '' : clip(message, Math.min(left, MESSAGE_BYTES));
+    left = kept === '' && message !== '' ? 0 : left - storedBytes(kept);
+    return kept;
+  };
+}
+
+export function boundMessages(status: Status): Status {
+  const [ofFailure, ofWait] = [allowance(), allowance()];
+  const operation = status.currentOperationStatus;
+  return {
+    ...status,
+    message: clip(status.message, MESSAGE_BYTES),
+    conditions: status.conditions.map((condition) => ({
+      ...condition,
+      message: clip(condition.message, MESSAGE_BYTES),
+    })),
+    currentOperationStatus:
+      operation && Object.fromEntries(Object.entries(operation).map(([key, text]) => [key, text && clip(text, 512)])),
+    failedNodes: status.failedNodes.map((node) => ({ ...node, message: ofFailure(node.message) })),
+    activeNodes: status.activeNodes.map((node) => ({
+      ...node,
+      message: ofWait(node.message ?? '') || undefined,
+      failure: node.failure && { ...node.failure, message: ofFailure(node.failure.message) },
+    })),
+  };
+}

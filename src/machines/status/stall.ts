@@ -1,0 +1,34 @@
+import { shortTimestamp } from '../../api/duration.ts';
+import { describeProblem } from '../../model/problem.ts';
+import { statusSchema } from '../../api/nodereload/status.ts';
+import { clip } from '../../api/text.ts';
+import { MESSAGE_BYTES } from './size.ts';
+
+/** A status with a notice that the run is stalled by a bug or by corruption. The evidence stays as it is. */
+export function withStallNotice(
+  status: Record<string, unknown>,
+  cause: string,
+  generation: number,
+  now: number,
+): Record<string, unknown> {
+  const reason = 'CannotResume';
+  const advice = 'No node is touched. Put the status right, or delete the run, which releases its nodes.';
+  const problem = describeProblem({ class: 'Unexpected', reason, message: clip(cause, MESSAGE_BYTES / 2) });
+  const message = `${problem}. ${advice}`;
+
+  const before = statusSchema.shape.conditions.safeParse(status.conditions).data ?? [];
+  const notice = (type: string, value: string): object => ({
+    type,
+    status: value,
+    reason,
+    message,
+    observedGeneration: generation,
+    lastTransitionTime:
+      before.find((condition) => condition.type === type && condition.status === value)?.lastTransitionTime ??
+      shortTimestamp(now),
+  });
+  // `Succeeded` goes too: a copied status must not tell a pipeline that this run did its work.
+  const kept = before.filter(({ type }) => !['Ready', 'Succeeded', 'Reconciling', 'Stalled'].includes(type));
+  const conditions = [...kept, notice('Ready', 'False'), notice('Succeeded', 'Unknown'), notice('Stalled', 'True')];
+  return { ...status, reason, message, observedGeneration: generation, conditions };
+}

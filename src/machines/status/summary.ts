@@ -1,0 +1,116 @@
+// The run's reason, message and events: what a person reads to learn why it stands where it does.
+import { formatDuration } from '../../api/duration.ts';
+import type { RunEvent } from '../../model/effects.ts';
+import { describeProblem, type Problem } from '../../model/problem.ts';
+import { budgetedNodes, type Status } from '../../api/nodereload/status.ts';
+import { count, listSome } from '../../api/text.ts';
+import { canonicalID } from '../../api/nodereload/traits.ts';
+import type { Clearance } from '../run/dependencies.ts';
+import { hasTooManyFailures, type Pass, stopOf } from '../run/reconcile.ts';
+
+type Summary = Pick<Status, 'reason' | 'message'>;
+
+function inFlight({ activeNodes }: Status): string {
+  const node = activeNodes.find(({ step, drainBlocked }) => drainBlocked && step === 'Draining') ?? activeNodes[0];
+  if (!node) return '';
+  const others = activeNodes.length > 1 ? ` ${activeNodes.length - 1} more in flight.` : '';
+  return `${node.nodeID}: ${node.message ?? node.step}.${others}`;
+}
+
+function tally({ completedNodes, failedNodes, skippedNodes, pendingNodes, totalNodes }: Status): string {
+  const rest = Object.entries({ failed: failedNodes, skipped: skippedNodes, 'not started': pendingNodes })
+    .filter(([, nodes]) => nodes.length > 0)
+    .map(([label, nodes]) => `, ${nodes.length} ${label}`);
+  return `Reloaded ${completedNodes.length} of ${count(totalNodes, 'node')}${rest.join('')}`;
+}
+
+/** A mistyped name in `skipNodes` is no fault, since the list may name nodes that a selector left out. */
+function unknownSkips({ run, status }: Pass): string {
+  if (!run.spec.skipNodes?.length) return '';
+  const planned = new Set(
+    [...budgetedNodes(status), ...status.skippedNodes].map(({ nodeID }) => canonicalID(run.spec.action, nodeID)),
+  );
+  const unknown = run.spec.skipNodes.filter((nodeID) => !planned.has(canonicalID(run.spec.action, nodeID)));
+  return unknown.length > 0 ? `spec.skipNodes names nodes that are not in the plan: ${listSome(unknown)}.` : '';
+}
+
+function sentences(...parts: (string | false)[]): string {
+  return parts.filter(Boolean).join(' ');
+}
+
+function failure(pass: Pass): Summary {
+  const { status } = pass;
+  const names = listSome(status.failedNodes.map(({ nodeID, reason }) => `${nodeID} (${reason})`));
+  const mend = status.cancelled
+    ? 'The run is cancelled.'
+    : `Mend the cause and raise spec.attempt to ${status.attempt + 1}, or give up on a node in spec.skipNodes.`;
+  // Raising maxFailures afterwards does not change why the run stopped.
+  const stoppedEarly = hasTooManyFailures(pass) || status.pendingNodes.length > 0;
+  return {
+    reason: stoppedEarly ? 'TooManyFailures' : 'NodesFailed',
+    message: sentences(`${tally(status)}.`, names && `Failed: ${names}.`, mend, unknownSkips(pass)),
+  };
+}
+
+function stopping(pass: Pass): Summary {
+  const [reason, cause] = {
+    Delete: ['Deleting', 'The run is being deleted'],
+    Cancel: ['Cancelling', 'The run is cancelled'],
+    Fail: ['TooManyFailures', 'More nodes failed than maxFailures allows'],
+  }[stopOf(pass) ?? 'Fail'] as [string, string];
+  return { reason, message: `${cause}, and ends once no node is in flight. ${inFlight(pass.status)}` };
+}
+
+/** For `pass.status` in its new phase. Its reason and message are still those of the last pass. */
+export function summarize(pass: Pass, wait: Clearance, initProblem: Problem | undefined): Summary {
+  const { status, world } = pass;
+  const { reason, message } = status;
+  switch (status.phase) {
+    case 'Pending':
+      if (initProblem) return { reason: initProblem.reason, message: describeProblem(initProblem) };
+      return { reason: 'Initializing', message: 'Making the plan and checking what it needs.' };
+    case 'Running': {
+      const closed = typeof wait === 'object' && ['OutsideWindow', 'NotReady'].includes(wait.reason) && wait.message;
+      return { reason: 'InProgress', message: sentences(inFlight(status), closed) || 'Choosing the next node.' };
+    }
+    case 'Waiting':
+      if (typeof wait !== 'object') return { reason, message };
+      return { reason: wait.reason, message: sentences(wait.message, unknownSkips(pass)) };
+    case 'Paused': {
+      const finishing = status.activeNodes.length > 0 && `Triggered nodes finish first. ${inFlight(status)}`;
+      const queued = `Paused with ${count(status.pendingNodes.length, 'node')} to go. Set spec.state to Run to go on.`;
+      return { reason: 'Paused', message: sentences(queued, finishing) };
+    }
+    case 'Stopping':
+      return stopping(pass);
+    case 'Succeeded': {
+      const took = Date.parse(status.finishedAt ?? '') - Date.parse(status.startedAt ?? '');
+      return { reason: 'Succeeded', message: `${tally(status)}, in ${formatDuration(took || 0)}.` };
+    }
+    case 'Cancelled': {
+      const cause = pass.run.deleting && !status.cancelled ? 'Stopped by its deletion' : 'Cancelled';
+      const cleanup = world.cleanupProblem ? describeProblem(world.cleanupProblem) : false;
+      return { reason: 'Cancelled', message: sentences(`${cause}. ${tally(status)}.`, cleanup) };
+    }
+    case 'Failed':
+      if (status.totalNodes > 0) return failure(pass);
+      if (!initProblem) return { reason, message };
+      return {
+        reason: initProblem.reason,
+        message: `${describeProblem(initProblem)}. No node was touched. Delete this run and create it again.`,
+      };
+  }
+}
+
+export function resumedEvent(before: Status, after: Status): RunEvent[] {
+  const resumed = ['Paused', 'Failed'].includes(before.phase) && ['Running', 'Waiting'].includes(after.phase);
+  return resumed ? [{ reason: 'Resumed', message: `Resumed at ${after.progress}.` }] : [];
+}
+
+/** One event for each wait and each end, not one for each pass. */
+export function phaseEvent(before: Status, { phase, reason, message }: Status): RunEvent[] {
+  if (phase === 'Pending' || phase === 'Running' || phase === 'Stopping') return [];
+  const isNews = phase !== before.phase || (phase === 'Waiting' && reason !== before.reason);
+  const warning = phase === 'Failed' || reason === 'NotReady';
+  return isNews ? [{ reason: phase, message, warning }] : [];
+}

@@ -1,0 +1,164 @@
+import type * as z from 'zod';
+import { PLANNED_ANNOTATION, RUN_FINALIZER } from '../api/constants.ts';
+import { type Settings, settingsOf } from './settings.ts';
+import { type Spec, specSchema } from '../api/nodereload/spec.ts';
+import {
+  type ActiveNode,
+  budgetedNodes,
+  isFinished,
+  type PendingNode,
+  type Status,
+  statusSchema,
+} from '../api/nodereload/status.ts';
+
+/** A NodeReload as the API server sends it. */
+export interface RawRun {
+  metadata: {
+    name: string;
+    namespace: string;
+    uid: string;
+    resourceVersion: string;
+    generation?: number;
+    deletionTimestamp?: string;
+    finalizers?: string[];
+    annotations?: Record<string, string>;
+  };
+  spec?: unknown;
+  status?: unknown;
+}
+
+export interface RunRef {
+  namespace: string;
+  name: string;
+  uid: string;
+}
+
+interface RunMetadata extends RunRef {
+  resourceVersion: string;
+  generation: number;
+  deleting: boolean;
+  finalizers: string[];
+  /** The finalizer and the mark of a stored plan are both on it. */
+  protected: boolean;
+}
+
+export interface Run extends RunMetadata {
+  spec: Spec;
+  settings: Settings;
+  /** Absent until the controller first writes it. */
+  status?: Status;
+  defect?: undefined;
+}
+
+/** A run that must not be acted on. */
+export interface DefectiveRun extends RunMetadata {
+  defect: string;
+  rawStatus: Record<string, unknown>;
+}
+
+export type StoredRun = Run | DefectiveRun;
+
+export function formatRunRef({ namespace, name, uid }: RunRef): string {
+  return `${namespace}/${name}/${uid}`;
+}
+
+export function parseRunRef(text: string): RunRef | undefined {
+  const [namespace, name, uid, ...rest] = text.split('/');
+  return namespace && name && uid && rest.length === 0 ? { namespace, name, uid } : undefined;
+}
+
+/** The holds that a status records. That of a failed Node is on the Node, where a person can lift it. */
+export function heldIn({ status, settings }: Pick<Run, 'status' | 'settings'>): PendingNode[] {
+  if (!status) return [];
+  if (settings.traits.target === 'Node') return status.activeNodes;
+  return [...status.activeNodes, ...[...status.failedNodes, ...status.pendingNodes].filter(({ held }) => held)];
+}
+
+/** Reads a stored run, and never throws: what cannot be trusted comes back with its defect named. */
+export function readRun(raw: RawRun): StoredRun {
+  const { name, namespace, uid, resourceVersion, generation = 1, finalizers = [], annotations } = raw.metadata;
+  const wasPlanned = annotations?.[PLANNED_ANNOTATION] === uid;
+  const metadata: RunMetadata = {
+    name,
+    namespace,
+    uid,
+    resourceVersion,
+    generation,
+    finalizers,
+    deleting: raw.metadata.deletionTimestamp !== undefined,
+    protected: wasPlanned && finalizers.includes(RUN_FINALIZER),
+  };
+  const rawStatus: Record<string, unknown> = typeof raw.status === 'object' ? { ...raw.status } : {};
+  const defective = (defect: string): DefectiveRun => ({ ...metadata, defect, rawStatus });
+
+  const spec = specSchema.safeParse(raw.spec, { reportInput: true });
+  if (!spec.success) return defective(describeIssue('spec', spec.error));
+  const run: Run = { ...metadata, spec: spec.data, settings: settingsOf(spec.data) };
+
+  if (isUnwritten(rawStatus)) return wasPlanned ? defective('status was erased after the run was planned') : run;
+  const status = statusSchema.safeParse(rawStatus, { reportInput: true });
+  if (!status.success) return defective(describeIssue('status', status.error));
+  const defect = contradictionIn(status.data, run);
+  return defect ? defective(defect) : { ...run, status: status.data };
+}
+
+/** A stall notice is not a status: without this, one written on a new run could never be lifted. */
+function isUnwritten(status: Record<string, unknown>): boolean {
+  return Object.keys(status).every((key) => ['observedGeneration', 'conditions', 'reason', 'message'].includes(key));
+}
+
+function describeIssue(root: string, { issues: [issue] }: z.ZodError): string {
+  const path = issue?.path.map((part) => (typeof part === 'number' ? `[${part}]` : `.${String(part)}`)).join('');
+  const isMissing = issue?.code !== 'custom' && issue?.input === undefined;
+  return `${root}${path}${isMissing ? ' is missing' : `: ${issue?.message}`}`;
+}
+
+function contradictionIn(status: Status, { uid, spec }: Run): string | undefined {
+  if (status.runUID !== uid) return `status belongs to another run, with UID ${status.runUID}`;
+  const entries = [...budgetedNodes(status), ...status.skippedNodes];
+  const seen = new Set<string>();
+  for (const { nodeID } of entries) {
+    if (seen.has(nodeID)) return `status lists ${nodeID} twice`;
+    seen.add(nodeID);
+  }
+  if (entries.length !== status.totalNodes)
+    return `status.totalNodes is ${status.totalNodes}, but the lists of nodes hold ${entries.length}`;
+  if (entries.length === 0) {
+    return status.phase === 'Pending' || isFinished(status.phase)
+      ? undefined
+      : `status is ${status.phase} with no plan`;
+  }
+  if (isFinished(status.phase) && status.activeNodes.length > 0)
+    return `status is ${status.phase} with nodes in flight`;
+  if (spec.nodes && spec.nodes.length !== entries.length) return 'status does not list the nodes of spec.nodes';
+
+  const stages = spec.stages?.map((stage) => stage.name) ?? [undefined];
+  if (status.stages.length !== stages.length) return 'status.stages does not match spec.stages';
+  const named = spec.nodes && new Set(spec.nodes.map((node) => node.nodeID));
+  for (const { nodeID, stage } of entries) {
+    if (named && !named.has(nodeID)) return `status lists ${nodeID}, which is not in spec.nodes`;
+    if (!stages.some((name) => name === stage)) return `status puts ${nodeID} in no stage of the spec`;
+  }
+  const broken = status.activeNodes.find((node) => !canResume(node));
+  return broken && `status.activeNodes has too little to resume ${broken.nodeID} in step ${broken.step}`;
+}
+
+function canResume(node: ActiveNode): boolean {
+  switch (node.step) {
+    case 'BeforeHook':
+    case 'Detaching':
+      return Boolean(node.deadline && !node.triggeredAt);
+    case 'Cordoning':
+    case 'Draining':
+      return Boolean(node.waitingSince && !node.triggeredAt);
+    case 'Triggering':
+    case 'Reloading':
+    case 'Settling':
+    case 'AfterHook':
+      return Boolean(node.triggeredAt && node.deadline && node.baseline);
+    case 'Releasing':
+      return node.outcome === 'Failed' ? node.failure !== undefined : node.outcome !== undefined;
+    default:
+      return !node.triggeredAt;
+  }
+}

@@ -1,0 +1,56 @@
+import { type IncomingMessage, type OutgoingHttpHeaders, request as plainRequest } from 'node:http';
+import { request as secureRequest } from 'node:https';
+import { messageOf } from '../kube/client/errors.ts';
+
+export interface HttpRequest {
+  method: 'GET' | 'POST';
+  url: URL;
+  headers: OutgoingHttpHeaders;
+  body?: string;
+  ca?: string;
+  timeoutMs: number;
+}
+
+export interface HttpReply {
+  status: number;
+  retryAfter?: string;
+  /** Absent if it was too large to read. */
+  body?: string;
+}
+
+/** A request to a service outside the cluster. It fails only when there is no whole reply. */
+export type Http = (request: HttpRequest) => Promise<HttpReply>;
+
+const MOST_BODY_BYTES = 4 * 1024 * 1024;
+
+/** Follows no redirect, which would carry credentials to an address that nobody configured. */
+export const http: Http = async ({ method, url, headers, body, ca, timeoutMs }) => {
+  const signal = AbortSignal.timeout(Math.ceil(timeoutMs));
+  const send = url.protocol === 'https:' ? secureRequest : plainRequest;
+  try {
+    const reply = await new Promise<IncomingMessage>((resolve, reject) => {
+      send(url, { method, headers, ca, signal }, resolve).on('error', reject).end(body);
+    });
+    return { status: reply.statusCode ?? 0, retryAfter: reply.headers['retry-after'], body: await readBounded(reply) };
+  } catch (error) {
+    throw new Error(signal.aborted ? `no reply within ${timeoutMs / 1000}s` : messageOf(error), { cause: error });
+  }
+};
+
+async function readBounded(reply: IncomingMessage): Promise<string | undefined> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of reply as AsyncIterable<Buffer>) {
+    bytes += chunk.length;
+    if (bytes > MOST_BODY_BYTES) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
+}
+
+/** Keeps the base's own path, as a service behind a proxy has one. */
+export function urlUnder(base: URL, path: string): URL {
+  const url = new URL(base);
+  url.pathname = url.pathname.replace(/\/+$/, '') + path;
+  return url;
+}

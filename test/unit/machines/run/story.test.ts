@@ -1,0 +1,160 @@
+import { expect, test } from '@jest/globals';
+import { advance } from '../../../../src/machines/run/advance.ts';
+import { sweep } from '../../../../src/machines/run/orphans.ts';
+import { ids, Model, nodeList, START } from '../model.ts';
+
+const HOUR = 3_600_000;
+const machines = (...names) => names.map((name) => ({ name }));
+const reasons = (model) => model.events.map(({ reason }) => reason);
+const ONE_NODE = ['NodeStarted', 'NodeCordoned', 'NodeDrained', 'ReloadTriggered', 'NodeCompleted'];
+
+test('a plain run tells each node in turn, with no wait between them', () => {
+  const model = new Model({ nodes: nodeList('a', 'b') }, machines('a', 'b')).runOut();
+  expect(reasons(model)).toEqual(['Initialized', ...ONE_NODE, ...ONE_NODE, 'Succeeded']);
+});
+
+test('a node that never comes back keeps its slot, and a day later no other has been touched', () => {
+  const model = new Model({ nodes: nodeList('a', 'b'), maxFailures: 1 }, [
+    { name: 'a', dies: true },
+    { name: 'b' },
+  ]).runOut();
+  model.now += 24 * HOUR;
+  model.runOut();
+  expect(model.status).toMatchObject({
+    phase: 'Waiting',
+    reason: 'BudgetExhausted',
+    failedNodes: [{ nodeID: 'a', held: true }],
+  });
+  expect(model.reboots.map(({ name }) => name)).toEqual(['a']);
+  expect(reasons(model).filter((reason) => reason === 'Waiting')).toHaveLength(1);
+});
+
+test('raising maxFailures does not revive a Failed run', () => {
+  const model = new Model({ nodes: nodeList('a', 'b'), maxUnavailable: 1 }, [
+    { name: 'a', dies: true },
+    { name: 'b' },
+  ]).runOut();
+  model.edit({ maxFailures: 5, maxUnavailable: 2 });
+  expect(model.runOut().status).toMatchObject({
+    phase: 'Failed',
+    reason: 'TooManyFailures',
+    pendingNodes: [{ nodeID: 'b' }],
+  });
+});
+
+test('at most 500 nodes are in flight, whatever maxUnavailable allows', () => {
+  const names = Array.from({ length: 600 }, (_, index) => `node-${index}`);
+  const model = new Model({ nodes: nodeList(...names), maxUnavailable: '100%' }, machines(...names)).settle();
+  expect(model.reboots).toHaveLength(500);
+  expect(ids(model.runOut().status.completedNodes)).toEqual(names);
+});
+
+test('a soak starts over after a flap that no pass saw', () => {
+  const stages = [{ name: 'canary', count: 1, soak: '2h' }, { name: 'rest' }];
+  const model = new Model({ nodes: nodeList('a', 'b'), stages }, machines('a', 'b')).settle();
+  model.boot();
+  model.settle().now += HOUR;
+  model.setReady('a', false);
+  model.setReady('a', true);
+  expect(model.runOut().reboots.at(-1)).toMatchObject({ name: 'b', at: START + 3 * HOUR });
+});
+
+test('a settleTime longer than nodeTimeout does not fail a healthy node', () => {
+  const model = new Model({ nodes: nodeList('a'), nodeTimeout: '1m', settleTime: '1h' }, machines('a')).runOut();
+  expect(ids(model.status.completedNodes)).toEqual(['a']);
+  expect(model.now).toBe(START + HOUR);
+});
+
+test('a control-plane node does not start while another is down, even one that was skipped', () => {
+  const nodes = [
+    { name: 'a', controlPlane: true, dies: true },
+    { name: 'b', controlPlane: true },
+  ];
+  const model = new Model({ nodes: nodeList('a', 'b') }, nodes).runOut();
+  model.edit({ skipNodes: ['a'] });
+  expect(model.runOut().status.message).toContain('only one control-plane node may be unavailable, and a is not Ready');
+  expect(model.reboots.map(({ name }) => name)).toEqual(['a']);
+});
+
+/** A model whose facts about the node in flight are overlaid with `model.overlay`. */
+function overlaid(spec) {
+  const model = new Model({ nodes: nodeList('a'), ...spec }, machines('a'));
+  const factsOf = model.factsOf.bind(model);
+  model.factsOf = (entry) => ({ ...factsOf(entry), ...model.overlay?.(entry) });
+  return model;
+}
+
+test('a pod that keeps coming back ends the drain at its timeout', () => {
+  const model = overlaid({ drain: { timeout: '9m' } });
+  const perform = model.perform.bind(model);
+  model.perform = (effect) => effect.type !== 'Trigger' && perform(effect);
+  for (let minute = 0; minute < 15; minute++) {
+    model.overlay = () => ({ drain: { remaining: minute % 2 ? ['pod'] : [], volumes: ['disk'] } });
+    for (let passes = 0; passes < 5; passes++) model.pass();
+    model.now += 60_000;
+  }
+  expect(model.status.failedNodes).toMatchObject([{ reason: 'DrainTimeout' }]);
+});
+
+test('a node that reboots while its trigger is deferred is not rebooted again', () => {
+  const model = overlaid({});
+  const perform = model.perform.bind(model);
+  model.perform = (effect) => {
+    if (effect.type === 'Trigger') model.overlay = () => ({ refusal: { kind: 'Deferred' }, backingOff: true });
+    else perform(effect);
+  };
+  expect(model.settle().status.activeNodes).toMatchObject([{ step: 'Preparing' }]);
+  model.nodes.get('a').boots++;
+  Object.assign(model, { perform, overlay: undefined });
+  expect(model.runOut()).toMatchObject({ status: { phase: 'Succeeded' }, reboots: [] });
+});
+
+test('a node that its after hook leaves not Ready stays cordoned, and fails', () => {
+  const model = overlaid({ hooks: { after: { command: ['check'] } } });
+  model.overlay = () => ({ hook: { state: 'running', message: 'running' } });
+  model.settle().boot();
+  model.settle().setReady('a', false);
+  model.overlay = undefined;
+  expect(model.runOut().status.failedNodes).toMatchObject([{ reason: 'ReloadTimeout', held: true }]);
+  expect(model.nodes.get('a').cordoned).toBe(true);
+});
+
+test('a node whose run has vanished is uncordoned only after its settleTime, and not if it breaks meanwhile', () => {
+  const reload = { progress: { state: 'done' }, deadline: 90, settleMs: 60 };
+  const node = { nodeID: 'a', quarantined: false, healthy: true, reload };
+  const first = sweep([node], [], 0);
+  expect(first).toMatchObject({ effects: [], wakeAt: 60 });
+  expect(sweep([node], [], 60, first.healthySince).effects).toMatchObject([{ type: 'Release', keepCordon: false }]);
+  expect(sweep([{ ...node, healthy: false }], [], 90, first.healthySince).effects).toMatchObject([
+    { keepCordon: true },
+  ]);
+});
+
+test('the before hook of a node that was given back is left to finish, and then removed however it ended', () => {
+  const model = new Model({ nodes: nodeList('a'), state: 'Paused' }, machines('a')).settle();
+  const effectsWith = (state) => {
+    const run = model.read();
+    const jobs = () => [
+      { namespace: 'ns', name: 'hook', nodeID: 'a', role: 'before', attempt: 1, unrecorded: true, state },
+    ];
+    return advance(run, { ...model.world(run), jobs }).effects;
+  };
+  expect(effectsWith('running')).toEqual([]);
+  expect(effectsWith('failed')).toMatchObject([{ type: 'RetireJob', discard: true }]);
+});
+
+test("skipNodes takes Instaclustr's IDs in either case", () => {
+  const spec = { action: 'Instaclustr', nodes: nodeList('ab-12', 'cd-34'), state: 'Paused', skipNodes: ['AB-12'] };
+  expect(ids(new Model(spec, machines('ab-12', 'cd-34')).settle().status.skippedNodes)).toEqual(['ab-12']);
+});
+
+test('a Job that was asked for twice keeps its name taken until its deadline, and is then removed', () => {
+  const model = new Model({ nodes: nodeList('a') }, machines('a')).runOut();
+  const run = model.read();
+  const keepUntil = model.now + HOUR;
+  const jobs = () => [
+    { namespace: 'ns', name: 'job', nodeID: 'a', role: 'command', attempt: 1, state: 'done', keepUntil },
+  ];
+  expect(advance(run, { ...model.world(run), jobs })).toMatchObject({ effects: [], wakeAt: keepUntil });
+  expect(advance(run, { ...model.world(run), jobs, now: keepUntil }).effects).toMatchObject([{ discard: true }]);
+});

@@ -1,0 +1,19 @@
+import { expect, test } from '@jest/globals';
+import { http, urlUnder } from '../../../src/services/http.ts';
+import { serve } from '../kube/support.ts';
+
+const get = (url, timeoutMs) => http({ method: 'GET', url: new URL(url), headers: {}, timeoutMs });
+
+test('a deadline need not be a whole number of milliseconds', async () => {
+  const { url } = await serve((_request, response) => response.end('ok'));
+  expect(await get(url, 60_000.5)).toMatchObject({ status: 200, body: 'ok' });
+});
+
+test('the deadline covers a body that stops halfway', async () => {
+  const { url } = await serve((_request, response) => response.write('{'));
+  await expect(get(url, 200)).rejects.toThrow('no reply within 0.2s');
+});
+
+test("a path goes under the base URL's own", () => {
+  expect(urlUnder(new URL('http://127.0.0.1/proxy/'), '/a%2Fb').href).toBe('http://127.0.0.1/proxy/a%2Fb');
+});
