@@ -1,9 +1,9 @@
+import type { ActiveNode, Baseline } from '../api/nodereload/status.ts';
+import type { Caches } from '../cluster/caches/caches.ts';
+import type { KubeClient } from '../kube/client/client.ts';
 import type { Candidate, Observation, Refusal, Target } from '../model/facts.ts';
 import type { Run, RunRef } from '../model/run.ts';
-import type { ActiveNode, Baseline } from '../api/nodereload/status.ts';
-import type { KubeClient } from '../kube/client/client.ts';
 import type { Clock } from '../util/clock.ts';
-import type { Caches } from '../cluster/caches/caches.ts';
 
 /**
  * One way to reload a node. An action reports and obeys; it never decides what comes next.

@@ -1,11 +1,11 @@
-import type { Observation, Progress } from '../model/facts.ts';
 import type { ActiveNode } from '../api/nodereload/status.ts';
-import type { Cluster } from './action.ts';
 import type { CachedJob } from '../cluster/caches/jobs.ts';
 import type { CachedNode } from '../cluster/caches/nodes.ts';
 import type { PodReport } from '../cluster/caches/pods.ts';
 import type { Drainer } from '../cluster/drain/drainer.ts';
 import type { Jobs } from '../cluster/jobs/jobs.ts';
+import type { Observation, Progress } from '../model/facts.ts';
+import type { Cluster } from './action.ts';
 import { NodeJobAction } from './mechanisms/job-on-node.ts';
 
 type Judgement = Omit<Observation, 'target'>;

@@ -1,15 +1,15 @@
-import type { Candidate, Observation, Refusal, Target } from '../model/facts.ts';
-import type { Run } from '../model/run.ts';
-import { labelOf } from '../api/selector.ts';
 import type { ActiveNode, Baseline, Failure } from '../api/nodereload/status.ts';
-import { PODS } from '../kube/client/resources.ts';
-import { keyOf } from '../kube/cache/store.ts';
-import type { Action, Cluster } from './action.ts';
-import { findPlanned } from '../cluster/live.ts';
+import { labelOf } from '../api/selector.ts';
 import { type CachedPod, hasFinished } from '../cluster/caches/pods.ts';
 import type { Evictor } from '../cluster/drain/evictor.ts';
+import { findPlanned } from '../cluster/live.ts';
 import { isStatefulMember, podsOf, recreatorOf, workloadOf } from '../cluster/pod-owners.ts';
 import { isRejection, problemOf } from '../cluster/problems.ts';
+import { keyOf } from '../kube/cache/store.ts';
+import { PODS } from '../kube/client/resources.ts';
+import type { Candidate, Observation, Refusal, Target } from '../model/facts.ts';
+import type { Run } from '../model/run.ts';
+import type { Action, Cluster } from './action.ts';
 
 function unfit(cause: string): Failure {
   return { reason: 'DrainRefused', message: `Not evicted, since nothing is known to recreate it: ${cause}` };
@@ -49,10 +49,10 @@ export class RestartPodAction implements Action {
     if (baseline) return this.replacement(run, nodeID, baseline.owner);
     const { caches } = this.cluster;
     const pod = this.podOf(run, nodeID);
-    if (!pod) return isStatefulMember(caches, run.namespace, nodeID) ? { sickness: 'is missing' } : undefined;
+    if (!pod) return isStatefulMember(caches, run.namespace, nodeID) ? { unhealthyReason: 'is missing' } : undefined;
     const unready = pod.ready ? undefined : 'is not Ready';
     return {
-      sickness: this.evictor.isLeaving(pod) ? 'is terminating' : unready,
+      unhealthyReason: this.evictor.isLeaving(pod) ? 'is terminating' : unready,
       healthMark: pod.readyChangedAt,
       family: () => this.family(run, recreatorOf(caches, pod)),
     };
@@ -106,8 +106,8 @@ export class RestartPodAction implements Action {
   private replacement(run: Run, nodeID: string, owner: string | undefined): Target | undefined {
     const family = this.family(run, owner);
     if (!family || this.isScaledAway(run, nodeID, owner)) return undefined;
-    const sickness = family.down > 0 ? `has left ${family.name} short of ${family.down} Ready` : undefined;
-    return { sickness, healthMark: family.healthMark };
+    const unhealthyReason = family.down > 0 ? `has left ${family.name} short of ${family.down} Ready` : undefined;
+    return { unhealthyReason, healthMark: family.healthMark };
   }
 
   private isScaledAway({ namespace }: Run, nodeID: string, owner = ''): boolean {

@@ -17,7 +17,7 @@ export const JOB_FINALIZER = `${GROUP}/record-result`;
 export const RUN_UID_LABEL = `${GROUP}/run-uid`;
 export const ROLE_LABEL = `${GROUP}/role`;
 /** On a Job: whose it is and what it was asked to do. Enough to see it through when its run is gone. */
-export const JOB_ORDER_ANNOTATION = `${GROUP}/order`;
+export const JOB_METADATA_ANNOTATION = `${GROUP}/order`;
 
 export const JOB_ROLES = ['reboot', 'command', 'job', 'before', 'after'] as const;
 export type JobRole = (typeof JOB_ROLES)[number];

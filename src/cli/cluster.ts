@@ -1,10 +1,10 @@
 import { GROUP, NODE_RELOADS } from '../api/constants.ts';
-import type { RawRun } from '../model/run.ts';
 import { KubeClient } from '../kube/client/client.ts';
 import { loadConnection } from '../kube/client/connection.ts';
 import { hasCode } from '../kube/client/errors.ts';
 import { HttpTransport } from '../kube/client/http-transport.ts';
 import { pathOf } from '../kube/client/resources.ts';
+import type { RawRun } from '../model/run.ts';
 
 /** The flags that every command of the plugin has. */
 export interface CommonOptions {

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { printable } from '../api/text.ts';
-import { messageOf } from '../kube/client/errors.ts';
+import { messageOf } from '../util/errors.ts';
 import { withKubectlHabits } from './arguments.ts';
 import { EXIT } from './exit.ts';
 import { createProgram } from './program.ts';

@@ -146,7 +146,7 @@ const EDITS: Record<EditName, Help & { operand?: [string, string] }> = {
   retry: {
     summary: 'queue the failed nodes again',
     description: 'Put the failed nodes back at the head of the queue. A Failed run resumes.',
-    examples: [['Retry once the cause is mended', 'retry new-kernel']],
+    examples: [['Retry once the cause is fixed', 'retry new-kernel']],
   },
   skip: {
     summary: 'give up on nodes',

@@ -1,13 +1,13 @@
 import * as z from 'zod';
+import type { Cluster } from '../actions/action.ts';
 import { HELD_BY_ANNOTATION, UNDO_ANNOTATION } from '../api/constants.ts';
-import type { HoldFacts } from '../model/facts.ts';
-import { formatRunRef, type RunRef } from '../model/run.ts';
 import { hasCode } from '../kube/client/errors.ts';
 import { NODES } from '../kube/client/resources.ts';
-import type { Cluster } from '../actions/action.ts';
-import { getLive } from './live.ts';
-import { parseJson } from './caches/metadata.ts';
+import type { HoldFacts } from '../model/facts.ts';
+import { formatRunRef, type RunRef } from '../model/run.ts';
+import { parseJson } from '../util/json.ts';
 import { AUTOSCALER_MARKS, type CachedNode, type RawNode } from './caches/nodes.ts';
+import { getLive } from './live.ts';
 
 const undoSchema = z.object({
   /** The marks that we set, each with its earlier value. */
@@ -96,7 +96,7 @@ export class Holds {
       const { annotations, unschedulable } = change;
       const patch = { metadata: { resourceVersion: node.resourceVersion, annotations }, spec: { unschedulable } };
       try {
-        return caches.nodes.learn(await client.mergePatch<RawNode>(NODES, { name }, patch));
+        return caches.nodes.writeThrough(await client.mergePatch<RawNode>(NODES, { name }, patch));
       } catch (error) {
         if (!hasCode(error, 404, 409) || retries === CONFLICT_RETRIES) throw error;
       }

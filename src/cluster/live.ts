@@ -1,9 +1,9 @@
 // Reads that go to the API server, for the moments when a cache that lags would mislead. What they see, the cache learns.
 import type { Spec } from '../api/nodereload/spec.ts';
 import { selectorQuery } from '../api/selector.ts';
+import { type Cached, keyOf, type Store } from '../kube/cache/store.ts';
 import type { KubeClient, ListOptions } from '../kube/client/client.ts';
 import type { Resource } from '../kube/client/resources.ts';
-import { type Cached, keyOf, type Store } from '../kube/cache/store.ts';
 
 export async function getLive<Raw, T extends Cached>(
   client: KubeClient,
@@ -14,7 +14,7 @@ export async function getLive<Raw, T extends Cached>(
   const key = keyOf({ namespace, name });
   const cached = store.get(key);
   const raw = await client.get<Raw>(resource, { namespace, name });
-  if (raw) return store.learn(raw);
+  if (raw) return store.writeThrough(raw);
   if (cached) store.forget(key, cached.uid);
   return undefined;
 }
@@ -27,7 +27,7 @@ export async function listLive<Raw, T extends Cached>(
 ): Promise<T[]> {
   const items: T[] = [];
   for await (const page of client.pages<Raw>(resource, options)) {
-    for (const raw of page.items) items.push(store.learn(raw));
+    for (const raw of page.items) items.push(store.writeThrough(raw));
   }
   return items;
 }

@@ -1,6 +1,7 @@
-import { type Problem, ProblemError } from '../model/problem.ts';
-import { hasCode, isPermissionDenied, KubeError, messageOf } from '../kube/client/errors.ts';
+import { hasCode, isPermissionDenied, KubeError } from '../kube/client/errors.ts';
 import { NotLeadingError } from '../kube/runtime/leader-election.ts';
+import { type Problem, ProblemError } from '../model/problem.ts';
+import { messageOf } from '../util/errors.ts';
 
 /** The server has read the request and will not have it. Nothing was done. */
 export function isRejection(error: unknown): error is KubeError {

@@ -1,9 +1,9 @@
 // What the machines are told about the world. Everything here is read from memory: nothing does I/O.
 import type { JobRole } from '../api/constants.ts';
 import type { Amount } from '../api/fields.ts';
-import type { Problem } from './problem.ts';
-import type { Labels } from '../api/selector.ts';
 import type { ActiveNode, Baseline, Failure, Operation } from '../api/nodereload/status.ts';
+import type { Labels } from '../api/selector.ts';
+import type { Problem } from './problem.ts';
 
 /** A node that exists, as found when a run is planned. */
 export interface Candidate {
@@ -19,7 +19,7 @@ export interface Target {
   /** Only for a target that keeps its UID through a reload. */
   uid?: string;
   /** Why it is not healthy, to follow its name: "is not Ready". Absent while it is healthy. */
-  sickness?: string;
+  unhealthyReason?: string;
   /** When its health last changed, by its own clock. */
   healthMark?: string;
   group?: string;
@@ -154,7 +154,7 @@ export interface GateReading {
 export interface World {
   now: number;
   /** The caches cannot be trusted. */
-  blind?: Problem;
+  cachesStale?: Problem;
   /** An effect of this run is under way. */
   busy: boolean;
   candidates?: Lookup<Candidate[]>;

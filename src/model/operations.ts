@@ -1,6 +1,6 @@
+import type { ActiveNode, Baseline, Operation } from '../api/nodereload/status.ts';
 // Instaclustr has no idempotency key and no look-up by ID, so our operation is told from others by comparison.
 import type { Progress } from './facts.ts';
-import type { ActiveNode, Baseline, Operation } from '../api/nodereload/status.ts';
 
 const SHORTEST_POLL_MS = 100;
 const LONGEST_POLL_MS = 14_000;

@@ -1,4 +1,4 @@
-/** `User`: someone must act. `API`: a server failed, and a retry may mend it. `Unexpected`: a bug or a corrupt status. */
+/** `User`: someone must act. `API`: a server failed, and a retry may fix it. `Unexpected`: a bug or a corrupt status. */
 export type ErrorClass = 'User' | 'API' | 'Unexpected';
 
 export interface Problem {
@@ -6,7 +6,7 @@ export interface Problem {
   /** One word, for a condition. */
   reason: string;
   message: string;
-  /** No retry can mend it. */
+  /** No retry can fix it. */
   permanent?: boolean;
   retryAfterMs?: number;
 }

@@ -1,15 +1,15 @@
 import type * as z from 'zod';
 import { PLANNED_ANNOTATION, RUN_FINALIZER } from '../api/constants.ts';
-import { type Settings, settingsOf } from './settings.ts';
 import { type Spec, specSchema } from '../api/nodereload/spec.ts';
 import {
   type ActiveNode,
-  budgetedNodes,
+  countedNodes,
   isFinished,
   type PendingNode,
   type Status,
   statusSchema,
 } from '../api/nodereload/status.ts';
+import { type Settings, settingsOf } from './settings.ts';
 
 /** A NodeReload as the API server sends it. */
 export interface RawRun {
@@ -115,7 +115,7 @@ function describeIssue(root: string, { issues: [issue] }: z.ZodError): string {
 
 function contradictionIn(status: Status, { uid, spec }: Run): string | undefined {
   if (status.runUID !== uid) return `status belongs to another run, with UID ${status.runUID}`;
-  const entries = [...budgetedNodes(status), ...status.skippedNodes];
+  const entries = [...countedNodes(status), ...status.skippedNodes];
   const seen = new Set<string>();
   for (const { nodeID } of entries) {
     if (seen.has(nodeID)) return `status lists ${nodeID} twice`;

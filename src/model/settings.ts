@@ -1,8 +1,8 @@
 import { parseDuration } from '../api/duration.ts';
 import type { Amount } from '../api/fields.ts';
-import type { LabelSelector } from '../api/selector.ts';
 import type { Spec } from '../api/nodereload/spec.ts';
 import { TRAITS, type Traits } from '../api/nodereload/traits.ts';
+import type { LabelSelector } from '../api/selector.ts';
 
 export interface DrainSettings {
   enabled: boolean;

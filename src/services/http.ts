@@ -1,6 +1,6 @@
 import { type IncomingMessage, type OutgoingHttpHeaders, request as plainRequest } from 'node:http';
 import { request as secureRequest } from 'node:https';
-import { messageOf } from '../kube/client/errors.ts';
+import { messageOf } from '../util/errors.ts';
 
 export interface HttpRequest {
   method: 'GET' | 'POST';

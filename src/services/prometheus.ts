@@ -1,12 +1,12 @@
 import { readFile } from 'node:fs/promises';
 import * as z from 'zod';
+import { clip } from '../api/text.ts';
+import { problemOf } from '../cluster/problems.ts';
 import type { GateReading } from '../model/facts.ts';
 import { type ErrorClass, ProblemError } from '../model/problem.ts';
-import { clip } from '../api/text.ts';
-import { messageOf } from '../kube/client/errors.ts';
-import { parseJson } from '../cluster/caches/metadata.ts';
+import { messageOf } from '../util/errors.ts';
+import { parseJson } from '../util/json.ts';
 import { type Http, type HttpReply, urlUnder } from './http.ts';
-import { problemOf } from '../cluster/problems.ts';
 
 export interface PrometheusOptions {
   url?: URL;

@@ -19,3 +19,12 @@ export function jsonEqual(a: unknown, b: unknown): boolean {
     Object.keys(b).every((key) => b[key] === undefined || key in a)
   );
 }
+
+/** Reads JSON that anyone with write access to an object could have replaced. */
+export function parseJson(text: string | undefined): unknown {
+  try {
+    return JSON.parse(text ?? '');
+  } catch {
+    return undefined;
+  }
+}

@@ -203,7 +203,7 @@ test.concurrent('a sick node leaves the budget when it is skipped, and a mistype
 test.concurrent.each([
   ['windows[0].timeZone', { windows: [{ start: '00:00', end: '00:00', timeZone: 'Berlin' }] }, { windows: null }],
   ['gates.blockingPods', { gates: { blockingPods: { matchLabels: { 'a b': 'c' } } } }, { gates: null }],
-])('a bad edit of %s gives the node back and stalls the run until it is mended', async (field, bad, mend) => {
+])('a bad edit of %s gives the node back and stalls the run until it is fixed', async (field, bad, fix) => {
   const { scope, nodes, unstick, drain } = await withStuckDrains(1, 1);
   const run = await reboot(scope, { drain });
   await run.waitForStep(nodes[0], 'Draining');
@@ -213,7 +213,7 @@ test.concurrent.each([
   expect(await run.condition('Stalled')).toMatchObject({ status: 'True', reason: 'InvalidSpec' });
   expect(await marksOn(nodes[0])).toEqual(FREE);
   unstick();
-  await run.patch(mend);
+  await run.patch(fix);
   await run.waitForPhase('Succeeded');
   expect(await run.condition('Stalled')).toBeUndefined();
   expect(nodes[0].reboots).toHaveLength(1);

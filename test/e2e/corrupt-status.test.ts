@@ -85,7 +85,7 @@ test.concurrent.each(CORRUPTIONS)('%s stalls that run alone, until it is put rig
   expect(await run.condition('Stalled')).toBeUndefined();
 });
 
-test.concurrent('mending only the bad field is enough, with the notice left in place', async () => {
+test.concurrent('fixing only the bad field is enough, with the notice left in place', async () => {
   const { sound, ...rollout } = await startDraining();
   await corrupt(rollout.run, { ...sound, phase: 'Dancing' });
   rollout.nodes[0].set({ podsNeverStop: false });

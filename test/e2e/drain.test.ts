@@ -152,7 +152,7 @@ describe('kinds of pod', () => {
     },
   );
 
-  test.concurrent('a refusal names each pod and its mend, before anything is evicted', async () => {
+  test.concurrent('a refusal names each pod and its fix, before anything is evicted', async () => {
     const scope = await sandbox.scope();
     const [node] = await scope.addNodes(1);
     await Promise.all([scope.deployment('web'), scope.deployment('cache', SCRATCH), scope.pod('bare', node)]);

@@ -51,7 +51,7 @@ test.concurrent('a query that begins to return a sample lets the node in flight 
   expect(scope.ledger.rebootOrder).toEqual([first.name, second.name]);
 });
 
-test.concurrent('a query that fails closes the gate and stalls the run until it is mended', async () => {
+test.concurrent('a query that fails closes the gate and stalls the run until it is fixed', async () => {
   const { run, node } = await gatedRun(gate('up{'));
 
   expect((await closed(run)).message).toMatch(/User error: query check: HTTP 400: .*parse error/);

@@ -308,7 +308,7 @@ describe('with one controller throughout', () => {
     expect(node.reloads).toHaveLength(1);
   });
 
-  test.concurrent('a missing Secret, then a missing key, is named until it is mended', async () => {
+  test.concurrent('a missing Secret, then a missing key, is named until it is fixed', async () => {
     const node = instaclustr.addNode();
     const scope = await sandbox.scope();
     const run = await scope.createRun(specOf([node]));
@@ -326,27 +326,22 @@ describe('with one controller throughout', () => {
   test.concurrent.each([
     ['wrong', WRONG_KEY, 401],
     ['read-only', ACCOUNT.readOnlyKey, 403],
-  ])(
-    'a %s key fails no node, even past nodeTimeout, and the run goes on once it is mended',
-    async (_, apiKey, code) => {
-      const nodes = [instaclustr.addNode(), instaclustr.addNode()];
-      const scope = await account({ apiKey });
-      const run = await scope.createRun({ ...specOf(nodes), nodeTimeout: '4s' });
-      const { message } = await waitForActionProblem(run, 'CredentialsRefused');
-      expect(message).toMatch(
-        new RegExp(`^User error: Instaclustr answered HTTP ${code}.*${scope.namespace}/${SECRET}`),
-      );
-      await consistently(async () => {
-        expect(await run.condition('ActionReady')).toMatchObject({ status: 'False' });
-      }, 4500);
+  ])('a %s key fails no node, even past nodeTimeout, and the run goes on once it is fixed', async (_, apiKey, code) => {
+    const nodes = [instaclustr.addNode(), instaclustr.addNode()];
+    const scope = await account({ apiKey });
+    const run = await scope.createRun({ ...specOf(nodes), nodeTimeout: '4s' });
+    const { message } = await waitForActionProblem(run, 'CredentialsRefused');
+    expect(message).toMatch(new RegExp(`^User error: Instaclustr answered HTTP ${code}.*${scope.namespace}/${SECRET}`));
+    await consistently(async () => {
+      expect(await run.condition('ActionReady')).toMatchObject({ status: 'False' });
+    }, 4500);
 
-      await run.patch({ nodeTimeout: '15m' });
-      await setKey(scope, ACCOUNT.apiKey);
-      await run.waitForPhase('Succeeded');
-      expect(instaclustr.reloadOrder(nodes)).toEqual(nodes.map(({ id }) => id));
-      expect(await run.condition('ActionReady')).toMatchObject({ status: 'True' });
-    },
-  );
+    await run.patch({ nodeTimeout: '15m' });
+    await setKey(scope, ACCOUNT.apiKey);
+    await run.waitForPhase('Succeeded');
+    expect(instaclustr.reloadOrder(nodes)).toEqual(nodes.map(({ id }) => id));
+    expect(await run.condition('ActionReady')).toMatchObject({ status: 'True' });
+  });
 
   test.concurrent('a key that stops working during a reload is replaced, and the reload is not repeated', async () => {
     const node = instaclustr.addNode({ outcome: 'RUNNING' });

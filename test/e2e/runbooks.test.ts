@@ -1,6 +1,6 @@
+import { beforeAll, expect, test } from '@jest/globals';
 // Runs the commands of the how-to pages as they stand there.
 import { evaluate } from '@marcbachmann/cel-js';
-import { beforeAll, expect, test } from '@jest/globals';
 import { parse } from 'yaml';
 import { HowTo } from '../sandbox/how-to.ts';
 import { eventually, nodeList, pathOf, useSandbox } from '../sandbox/jest.ts';

@@ -200,10 +200,10 @@ test.concurrent('a soak starts over when one of its nodes turns unhealthy, even 
 
   await canary.setReady(false);
   await run.waitFor(({ message }) => message.includes(`starts over once ${canary.name} is healthy`));
-  const mendedAt = Date.now();
+  const fixedAt = Date.now();
   await canary.setReady(true);
   await run.waitForPhase('Succeeded');
-  expect(other.ledger.changes[0].at).toBeGreaterThanOrEqual(mendedAt + 5000);
+  expect(other.ledger.changes[0].at).toBeGreaterThanOrEqual(fixedAt + 5000);
   expect(await eventsOf(run, 'Waiting')).toHaveLength(1);
 });
 

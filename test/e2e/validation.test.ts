@@ -55,7 +55,7 @@ describe('kubectl apply refuses', () => {
     ['a time without its zero', reboot({ windows: [{ start: '4:00', end: '05:00' }] }), /\[0\]\.start: .*HH:MM/],
     ['approval of no stage', reboot({ approvedStages: ['canary'] }), /spec\.approvedStages: .*check the spelling/],
     ['a misspelt field', reboot({ maxUnavailible: 2 }), /unknown field "spec\.maxUnavailible"/],
-  ])('%s, naming the field and the mend', async (_, spec, message) => {
+  ])('%s, naming the field and the fix', async (_, spec, message) => {
     await expect(scope.applyRun(spec)).rejects.toThrow(message);
   });
 });

@@ -1,7 +1,7 @@
-import type { HttpReply, HttpRequest } from '../../src/services/http.ts';
-import { KubeError } from '../../src/kube/client/errors.ts';
 import { keyOf } from '../../src/kube/cache/store.ts';
+import { KubeError } from '../../src/kube/client/errors.ts';
 import type { KubeRequest } from '../../src/kube/client/transport.ts';
+import type { HttpReply, HttpRequest } from '../../src/services/http.ts';
 import type { Mishap } from './schedule.ts';
 import { routeOf } from './world/api-server.ts';
 import type { Call } from './world/objects.ts';

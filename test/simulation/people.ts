@@ -1,6 +1,6 @@
 import { NODE_RELOADS } from '../../src/api/constants.ts';
-import { specOf } from './specs.ts';
 import type { CLUSTER_EVENTS, NODE_EVENTS, RUN_EVENTS, RunPlan, Schedule } from './schedule.ts';
+import { specOf } from './specs.ts';
 import { ownedBy, ownerOf, type StoredRun } from './world/objects.ts';
 import { NAMESPACE } from './world/workloads.ts';
 import type { World } from './world/world.ts';
@@ -46,7 +46,7 @@ export function perform(world: World, schedule: Schedule, deed: Deed, { nodeID, 
   const pods = objects.list('pods').filter((pod) => pod.spec?.nodeName === nodeID || pod.metadata.name === nodeID);
 
   const deeds: Record<Deed, () => unknown> = {
-    sicken() {
+    turnUnhealthy() {
       hosts.fail(nodeID);
       if (ms < 100_000) clock.after(ms, () => hosts.recover(nodeID));
     },
@@ -103,9 +103,9 @@ export function perform(world: World, schedule: Schedule, deed: Deed, { nodeID, 
 }
 
 /** Does all that a run can be waiting for, but to retry or skip a failed node. */
-export function mendAll(world: World): void {
+export function fixAll(world: World): void {
   const { objects, hosts, workloads } = world;
-  hosts.mendAll();
+  hosts.fixAll();
   for (const pod of workloads.podsOf('blocking')) objects.delete('pods', pod);
   for (const run of objects.list('nodereloads')) {
     if (run.spec.state === 'Paused') edit(world, run, { state: 'Run' });

@@ -1,5 +1,5 @@
 import type { Step } from '../../src/api/nodereload/status.ts';
-import { createRun, mendAll, perform } from './people.ts';
+import { createRun, fixAll, perform } from './people.ts';
 import { checkAllGone, checkAtRest, checkNoNeedlessFailure } from './promises/at-rest.ts';
 import type { Limit } from './promises/ledger.ts';
 import { watchPromises } from './promises/watch.ts';
@@ -91,7 +91,7 @@ export function prepare(schedule: Schedule, trace?: string[]): World {
 }
 
 /**
- * Plays a schedule in three acts, each until all is at rest: the incidents; people mend what the runs wait for; people
+ * Plays a schedule in three acts, each until all is at rest: the incidents; people fix what the runs wait for; people
  * delete the runs. Throws a `Breach` if a promise is broken.
  */
 export async function play(schedule: Schedule, world = prepare(schedule)): Promise<Outcome> {
@@ -105,8 +105,8 @@ export async function play(schedule: Schedule, world = prepare(schedule)): Promi
   director.stop();
   checkAtRest(world);
 
-  ledger.trace?.('people mend everything');
-  mendAll(world);
+  ledger.trace?.('people fix everything');
+  fixAll(world);
   await simulation.rest();
   checkAtRest(world);
   checkNoNeedlessFailure(world, schedule);

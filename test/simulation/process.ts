@@ -1,13 +1,13 @@
 import type { Logger } from 'pino';
 import { createCaches, mapCaches } from '../../src/cluster/caches/caches.ts';
-import type { Http } from '../../src/services/http.ts';
-import type { Problem } from '../../src/model/problem.ts';
 import { Controller } from '../../src/controllers/nodereload/controller.ts';
 import { Metrics } from '../../src/controllers/nodereload/metrics.ts';
-import { KubeClient } from '../../src/kube/client/client.ts';
-import type { Clock } from '../../src/util/clock.ts';
 import type { Cached, Store } from '../../src/kube/cache/store.ts';
+import { KubeClient } from '../../src/kube/client/client.ts';
 import type { Transport } from '../../src/kube/client/transport.ts';
+import type { Problem } from '../../src/model/problem.ts';
+import type { Http } from '../../src/services/http.ts';
+import type { Clock } from '../../src/util/clock.ts';
 import type { Network } from './network.ts';
 import { readRunOnce } from './promises/runs.ts';
 import type { Call, Kind, Stored } from './world/objects.ts';
@@ -72,13 +72,13 @@ export class Process {
       this.watches.set(kind as Kind, { store: store as Watch['store'], busyUntil: 0, epoch: 0 });
       this.list(kind as Kind);
     };
-    Object.assign(this.controller.runs.store, { slim: readRunOnce });
+    Object.assign(this.controller.runs.store, { transform: readRunOnce });
     watch('nodereloads', this.controller.runs.store);
     mapCaches(caches, ({ plural }, store) => watch(plural, store));
     this.controller.start();
   }
 
-  get blind(): boolean {
+  get cachesStale(): boolean {
     return this.broken.size > 0;
   }
 
@@ -121,7 +121,7 @@ export class Process {
       if (!this.alive) return;
       this.list(kind);
       this.broken.delete(kind);
-      if (!this.blind) this.controller.wakeups.wakeAll();
+      if (!this.cachesStale) this.controller.wakeups.wakeAll();
     });
   }
 
@@ -130,6 +130,6 @@ export class Process {
     const { store } = this.watches.get(kind) as Watch;
     store.beginList();
     this.watched[kind] = objects.version;
-    store.replace(objects.list(kind).map(store.slim), String(objects.version));
+    store.replace(objects.list(kind).map(store.transform), String(objects.version));
   }
 }

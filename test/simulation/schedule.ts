@@ -84,7 +84,7 @@ export interface Mishap {
 }
 
 export const NODE_EVENTS = [
-  'sicken',
+  'turnUnhealthy',
   'vanish',
   'replace',
   'rebootByHand',

@@ -91,7 +91,9 @@ export class Simulation {
   private isQuiet(): boolean {
     const { clock } = this.world;
     return (
-      this.process?.blind === false && !clock.has('wire') && clock.now > this.network.failedAt + LONGEST_BACKOFF_MS
+      this.process?.cachesStale === false &&
+      !clock.has('wire') &&
+      clock.now > this.network.failedAt + LONGEST_BACKOFF_MS
     );
   }
 

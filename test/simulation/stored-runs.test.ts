@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { PHASES, type Step, STEPS } from '../../src/api/nodereload/status.ts';
 import { ACTIONS, type ActionName } from '../../src/api/nodereload/traits.ts';
-import { mendAll } from './people.ts';
+import { fixAll } from './people.ts';
 import { checkAllGone, checkAtRest } from './promises/at-rest.ts';
 import { Simulation } from './simulation.ts';
 import { fixtureNames, FORMAT, readFixture, restore } from './stored-runs/fixture.ts';
@@ -28,7 +28,7 @@ test.each(fixtureNames())('%s resumes to its end, and reloads no node twice', as
   const simulation = new Simulation(world, { seed: 1, audit: true });
   simulation.start();
   await simulation.rest();
-  mendAll(world);
+  fixAll(world);
   await simulation.rest();
   checkAtRest(world);
 

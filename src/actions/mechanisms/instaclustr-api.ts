@@ -1,9 +1,8 @@
+import type { ActiveNode, Baseline, Operation } from '../../api/nodereload/status.ts';
 import type { Candidate, Observation, Refusal, Target } from '../../model/facts.ts';
+import { baselineOf, identityOf, isOurs, isUnderWay, pollInterval, progressOf } from '../../model/operations.ts';
 import { ProblemError } from '../../model/problem.ts';
 import type { Run, RunRef } from '../../model/run.ts';
-import type { ActiveNode, Baseline, Operation } from '../../api/nodereload/status.ts';
-import { type Clock, sleep } from '../../util/clock.ts';
-import type { Action } from '../action.ts';
 import {
   type InstaclustrApi,
   isAddressable,
@@ -12,7 +11,8 @@ import {
   type Reply,
   wordsOf,
 } from '../../services/instaclustr/api.ts';
-import { baselineOf, identityOf, isOurs, isUnderWay, pollInterval, progressOf } from '../../model/operations.ts';
+import { type Clock, sleep } from '../../util/clock.ts';
+import type { Action } from '../action.ts';
 
 /** What this process has learned of one node in flight. */
 interface Notes {

@@ -1,16 +1,16 @@
 import type { JobRole } from '../../api/constants.ts';
-import type { Candidate, Observation, Progress, Refusal, Target } from '../../model/facts.ts';
-import { ProblemError } from '../../model/problem.ts';
-import type { Run } from '../../model/run.ts';
-import { labelOf } from '../../api/selector.ts';
 import type { ActiveNode, Baseline, Operation } from '../../api/nodereload/status.ts';
-import { NODES } from '../../kube/client/resources.ts';
-import type { Action, Cluster } from '../action.ts';
+import { labelOf } from '../../api/selector.ts';
 import type { CachedJob } from '../../cluster/caches/jobs.ts';
-import { findPlanned } from '../../cluster/live.ts';
 import type { Drainer } from '../../cluster/drain/drainer.ts';
 import type { Jobs, Task } from '../../cluster/jobs/jobs.ts';
 import type { Payload } from '../../cluster/jobs/manifest.ts';
+import { findPlanned } from '../../cluster/live.ts';
+import { NODES } from '../../kube/client/resources.ts';
+import type { Candidate, Observation, Progress, Refusal, Target } from '../../model/facts.ts';
+import { ProblemError } from '../../model/problem.ts';
+import type { Run } from '../../model/run.ts';
+import type { Action, Cluster } from '../action.ts';
 
 const OPERATION_STATUS: Partial<Record<Progress['state'], string>> = {
   starting: 'PENDING',
@@ -46,7 +46,7 @@ export class NodeJobAction implements Action {
     if (!node?.uid.endsWith(baseline?.uid ?? '')) return undefined;
     return {
       uid: node.uid,
-      sickness: node.ready ? undefined : 'is not Ready',
+      unhealthyReason: node.ready ? undefined : 'is not Ready',
       healthMark: node.readyChangedAt,
       group: topologyKey && labelOf(node.labels, topologyKey),
       controlPlane: node.controlPlane,

@@ -170,6 +170,6 @@ export function isFinished(phase: Phase | undefined): boolean {
 }
 
 /** The nodes that count against the budget: the whole plan but for the skipped. */
-export function budgetedNodes(lists: NodeLists): PendingNode[] {
+export function countedNodes(lists: NodeLists): PendingNode[] {
   return [...lists.activeNodes, ...lists.failedNodes, ...lists.completedNodes, ...lists.pendingNodes];
 }

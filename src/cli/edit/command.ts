@@ -1,8 +1,8 @@
 import { NODE_RELOADS } from '../../api/constants.ts';
-import { type RawRun, readRun } from '../../model/run.ts';
 import type { Spec } from '../../api/nodereload/spec.ts';
 import { printable } from '../../api/text.ts';
 import { hasCode } from '../../kube/client/errors.ts';
+import { type RawRun, readRun } from '../../model/run.ts';
 import { type Cluster, type CommonOptions, getRun, qualifiedName, withCluster } from '../cluster.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
 import { print, toJson } from '../terminal/output.ts';

@@ -1,9 +1,9 @@
+import type { Spec } from '../../api/nodereload/spec.ts';
+import { countedNodes, isFinished } from '../../api/nodereload/status.ts';
+import { canonicalID } from '../../api/nodereload/traits.ts';
+import { count, listSome } from '../../api/text.ts';
 // What each editing command changes in a spec. An edit that the controller would ignore is refused with the reason.
 import type { Run } from '../../model/run.ts';
-import type { Spec } from '../../api/nodereload/spec.ts';
-import { budgetedNodes, isFinished } from '../../api/nodereload/status.ts';
-import { count, listSome } from '../../api/text.ts';
-import { canonicalID } from '../../api/nodereload/traits.ts';
 
 export interface Edit {
   /** Absent if the spec says so already. */
@@ -78,7 +78,7 @@ const retry: Editor = (run) => {
 
 /** Every node of the plan, or of the spec while there is no plan. */
 function plannedIDs({ name, spec, status }: Run): string[] {
-  const nodes = status?.totalNodes ? [...budgetedNodes(status), ...status.skippedNodes] : spec.nodes;
+  const nodes = status?.totalNodes ? [...countedNodes(status), ...status.skippedNodes] : spec.nodes;
   if (!nodes) throw new Error(`${name} has no plan yet, so its nodes are not known; try again once it has`);
   return nodes.map(({ nodeID }) => nodeID);
 }

@@ -1,6 +1,6 @@
 // Reads a file as kubectl does, so that a plan is of what `kubectl apply` would send.
 import { LineCounter, parseAllDocuments, type ScalarTag } from 'yaml';
-import { messageOf } from '../../kube/client/errors.ts';
+import { messageOf } from '../../util/errors.ts';
 
 export type Fields = Record<string, unknown>;
 

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { NODE_RELOADS } from '../../api/constants.ts';
 import { listSome } from '../../api/text.ts';
-import { messageOf } from '../../kube/client/errors.ts';
+import { messageOf } from '../../util/errors.ts';
 import { type Fields, isObject, parseObjects } from './documents.ts';
 
 export interface Manifest {

@@ -1,7 +1,7 @@
+import type { Spec } from '../../api/nodereload/spec.ts';
 import type { Run } from '../../model/run.ts';
 import { settingsOf } from '../../model/settings.ts';
-import type { Spec } from '../../api/nodereload/spec.ts';
-import { messageOf } from '../../kube/client/errors.ts';
+import { messageOf } from '../../util/errors.ts';
 import { type Cluster, type CommonOptions, withCluster } from '../cluster.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
 import { type Manifest, readManifests } from '../manifest/read.ts';

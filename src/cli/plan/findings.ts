@@ -1,14 +1,14 @@
-// What would keep a run from going straight through, as the cluster stands now.
-import { type CachedPod, hasFinished } from '../../cluster/caches/pods.ts';
-import { budgetsOf } from '../../cluster/drain/evictor.ts';
-import { classifyPods } from '../../machines/node/drain.ts';
 import { RUN_UID_LABEL } from '../../api/constants.ts';
 import { formatDuration, shortTimestamp, timestamp } from '../../api/duration.ts';
-import type { Run } from '../../model/run.ts';
 import type { Status } from '../../api/nodereload/status.ts';
 import { listSome } from '../../api/text.ts';
+// What would keep a run from going straight through, as the cluster stands now.
+import { type CachedPod, hasFinished } from '../../cluster/caches/pods.ts';
+import { pdbsOf } from '../../cluster/drain/evictor.ts';
 import { keyOf } from '../../kube/cache/store.ts';
+import { classifyPods } from '../../machines/node/drain.ts';
 import { windowState } from '../../machines/run/windows.ts';
+import type { Run } from '../../model/run.ts';
 import type { Finding, Severity } from './report.ts';
 import { type Survey, WORKLOADS } from './survey.ts';
 
@@ -21,7 +21,7 @@ const finding = (severity: Severity, reason: string, message: string, nodeID?: s
 
 function* aboutNode(run: Run, { world, caches, action, unread }: Survey, nodeID: string): Generator<Finding> {
   const holder = world.holder(nodeID);
-  const sickness = world.target(nodeID)?.sickness;
+  const unhealthyReason = world.target(nodeID)?.unhealthyReason;
   const pod = world.blockingPod(nodeID);
   const { target } = run.settings.traits;
   if (holder) {
@@ -34,8 +34,13 @@ function* aboutNode(run: Run, { world, caches, action, unread }: Survey, nodeID:
   } else if (target === 'Node' && caches.nodes.get(nodeID)?.cordoned) {
     yield finding('Note', 'NodeCordoned', `${nodeID} is cordoned already, and stays so after its reload.`, nodeID);
   }
-  if (sickness)
-    yield finding('Note', 'NodeUnhealthy', `${nodeID} ${sickness}, which counts against maxUnavailable.`, nodeID);
+  if (unhealthyReason)
+    yield finding(
+      'Note',
+      'NodeUnhealthy',
+      `${nodeID} ${unhealthyReason}, which counts against maxUnavailable.`,
+      nodeID,
+    );
   if (pod) yield finding('Waits', 'GateClosed', `${nodeID} runs pod ${pod}, which gates.blockingPods selects.`, nodeID);
 
   // With its owners unread, every pod would seem to have none.
@@ -76,7 +81,7 @@ function* aboutEvictions(run: Run, survey: Survey, nodeIDs: string[]): Generator
 
     // The API server asks no budget about a pod that does not run.
     for (const pod of leaving.filter((one) => !one.terminating && !hasFinished(one) && one.phase !== 'Pending')) {
-      const budgets = budgetsOf(survey.caches, pod);
+      const budgets = pdbsOf(survey.caches, pod);
       if (budgets.length < 2 && budgets.every(({ allowed }) => allowed > 0)) continue;
       const names = budgets.map(keyOf).join(' and ');
       const cause =

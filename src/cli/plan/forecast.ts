@@ -1,8 +1,8 @@
-import type { Run } from '../../model/run.ts';
 import { nodesAtOnce } from '../../machines/rules/availability.ts';
 import { applySkips } from '../../machines/run/edits.ts';
 import { emptyStatus, initialize } from '../../machines/run/initialize.ts';
-import type { Pass } from '../../machines/run/reconcile.ts';
+import type { Reconcile } from '../../machines/run/reconcile.ts';
+import type { Run } from '../../model/run.ts';
 import { aboutNodes, aboutSpec, blindSpots } from './findings.ts';
 import { type Finding, type Report, SEVERITIES } from './report.ts';
 import type { Survey } from './survey.ts';
@@ -12,10 +12,10 @@ import { rehearse } from './waves.ts';
 /** Plans a run as the controller would on its first pass, and keeps the result to itself. */
 export function forecast(run: Run, survey: Survey, verdict: Verdict): Report {
   const { world } = survey;
-  const pass: Pass = { run, world, status: emptyStatus(run), effects: [], events: [], problems: [] };
-  const problem = initialize(pass);
-  applySkips(pass);
-  const { status } = pass;
+  const reconcile: Reconcile = { run, world, status: emptyStatus(run), effects: [], events: [], problems: [] };
+  const problem = initialize(reconcile);
+  applySkips(reconcile);
+  const { status } = reconcile;
   const { waves, standstill } = rehearse(run, status, world);
 
   const findings: Finding[] = [...verdict.findings];
@@ -39,7 +39,7 @@ export function forecast(run: Run, survey: Survey, verdict: Verdict): Report {
     action: run.spec.action,
     checkedBy: verdict.checkedBy,
     totalNodes: status.pendingNodes.length,
-    nodesAtOnce: nodesAtOnce(pass),
+    nodesAtOnce: nodesAtOnce(reconcile),
     stages,
     waves,
     findings: findings.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity)),

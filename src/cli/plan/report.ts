@@ -1,6 +1,6 @@
 import type { Wave } from './waves.ts';
 
-/** `Fails`: a node or the run would fail. `Blocks`: it would stand still until something is mended. `Waits`: as the spec asks. */
+/** `Fails`: a node or the run would fail. `Blocks`: it would stand still until something is fixed. `Waits`: as the spec asks. */
 export const SEVERITIES = ['Fails', 'Blocks', 'Waits', 'Note'] as const;
 export type Severity = (typeof SEVERITIES)[number];
 

@@ -1,20 +1,20 @@
 // Looks at the cluster once, through the controller's own caches, actions and observer.
 import type { Action } from '../../actions/action.ts';
+import { NODE_RELOADS } from '../../api/constants.ts';
 import { type Caches, createCaches, mapCaches } from '../../cluster/caches/caches.ts';
 import { listLive } from '../../cluster/live.ts';
-import { createToolkit, type Outside } from '../../controllers/nodereload/toolkit.ts';
-import { NODE_RELOADS } from '../../api/constants.ts';
-import type { World } from '../../model/facts.ts';
-import type { Run } from '../../model/run.ts';
 import { Claims } from '../../controllers/nodereload/claims.ts';
 import { EffectRunner } from '../../controllers/nodereload/effect-runner.ts';
 import { Observer } from '../../controllers/nodereload/observe.ts';
 import { Runs } from '../../controllers/nodereload/runs.ts';
+import { createToolkit, type Outside } from '../../controllers/nodereload/toolkit.ts';
+import type { Cached, Store } from '../../kube/cache/store.ts';
 import type { KubeClient } from '../../kube/client/client.ts';
-import { systemClock } from '../../util/clock.ts';
 import { hasCode } from '../../kube/client/errors.ts';
 import type { Resource } from '../../kube/client/resources.ts';
-import type { Cached, Store } from '../../kube/cache/store.ts';
+import type { World } from '../../model/facts.ts';
+import type { Run } from '../../model/run.ts';
+import { systemClock } from '../../util/clock.ts';
 
 export interface Survey {
   world: World;

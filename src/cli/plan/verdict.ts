@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { NODE_RELOADS } from '../../api/constants.ts';
-import { type RawRun, readRun } from '../../model/run.ts';
 import { FIXED_FIELDS } from '../../api/nodereload/spec-rules.ts';
 import type { Spec } from '../../api/nodereload/spec.ts';
 import { hasCode, isPermissionDenied, type KubeError } from '../../kube/client/errors.ts';
+import { type RawRun, readRun } from '../../model/run.ts';
 import { type Cluster, CRD_MISSING, createRun, isCrdMissing } from '../cluster.ts';
 import { checkSpec } from '../manifest/check.ts';
 import { type Fields, isObject } from '../manifest/documents.ts';

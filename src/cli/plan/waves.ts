@@ -1,10 +1,10 @@
-import type { World } from '../../model/facts.ts';
-import type { Run } from '../../model/run.ts';
 import type { PendingNode, Status } from '../../api/nodereload/status.ts';
 import { nodesAtOnce } from '../../machines/rules/availability.ts';
-import type { Pass, Wait } from '../../machines/run/reconcile.ts';
 import { selectNodes } from '../../machines/run/queue.ts';
+import type { Reconcile, Wait } from '../../machines/run/reconcile.ts';
 import { stageOf } from '../../machines/run/stages.ts';
+import type { World } from '../../model/facts.ts';
+import type { Run } from '../../model/run.ts';
 
 /** Nodes that may be in flight together. In a real run the next node starts as soon as any slot is free. */
 export interface Wave {
@@ -18,22 +18,22 @@ export interface Rehearsal {
   standstill?: Wait & { wave: number };
 }
 
-/** The world once the nodes that `isMended` names are healthy and free. */
-function mended(world: World, isMended: (nodeID: string) => boolean): World {
+/** The world once the nodes that `isFixed` names are healthy and free. */
+function fixed(world: World, isFixed: (nodeID: string) => boolean): World {
   return {
     ...world,
     target(nodeID) {
       const target = world.target(nodeID);
-      return target && isMended(nodeID) ? { ...target, sickness: undefined, family: undefined } : target;
+      return target && isFixed(nodeID) ? { ...target, unhealthyReason: undefined, family: undefined } : target;
     },
-    holder: (nodeID) => (isMended(nodeID) ? undefined : world.holder(nodeID)),
-    blockingPod: (nodeID) => (isMended(nodeID) ? undefined : world.blockingPod(nodeID)),
+    holder: (nodeID) => (isFixed(nodeID) ? undefined : world.holder(nodeID)),
+    blockingPod: (nodeID) => (isFixed(nodeID) ? undefined : world.blockingPod(nodeID)),
   };
 }
 
 /** Lets the controller's own queue pick wave after wave, taking every reload to succeed. */
 export function rehearse(run: Run, planned: Status, world: World): Rehearsal {
-  const passOf = (status: Status, now: World): Pass => ({
+  const reconcileOf = (status: Status, now: World): Reconcile => ({
     run,
     world: now,
     status,
@@ -42,12 +42,12 @@ export function rehearse(run: Run, planned: Status, world: World): Rehearsal {
     problems: [],
   });
   const isTroubled = ({ nodeID }: PendingNode): boolean =>
-    Boolean(world.target(nodeID)?.sickness ?? world.holder(nodeID) ?? world.blockingPod(nodeID));
+    Boolean(world.target(nodeID)?.unhealthyReason ?? world.holder(nodeID) ?? world.blockingPod(nodeID));
   const troubled = new Set(planned.pendingNodes.filter(isTroubled));
-  const reach = nodesAtOnce(passOf(planned, world)) + troubled.size;
+  const reach = nodesAtOnce(reconcileOf(planned, world)) + troubled.size;
   const reloaded = new Set<string>();
   const rehearsal: Rehearsal = { waves: [] };
-  let now = mended(world, (nodeID) => reloaded.has(nodeID));
+  let now = fixed(world, (nodeID) => reloaded.has(nodeID));
   let queue = planned.pendingNodes;
 
   for (let next = queue[0]; next; next = queue[0]) {
@@ -55,11 +55,11 @@ export function rehearse(run: Run, planned: Status, world: World): Rehearsal {
     // Healthy nodes far down the queue change nothing, and to judge thousands for each wave takes seconds.
     const pendingNodes = queue.filter((node, index) => index < reach || troubled.has(node));
     const stages = planned.stages.filter(({ name }) => name === stage);
-    const { starts, removed, wait } = selectNodes(passOf({ ...planned, pendingNodes, stages }, now));
+    const { starts, removed, wait } = selectNodes(reconcileOf({ ...planned, pendingNodes, stages }, now));
     if (starts.length + removed.length === 0) {
       if (rehearsal.standstill || !wait) throw new Error(`cannot tell when ${next.nodeID} would start`);
       rehearsal.standstill = { ...wait, wave: rehearsal.waves.length + 1 };
-      now = { ...mended(world, () => true), peers: () => [] };
+      now = { ...fixed(world, () => true), peers: () => [] };
     }
     if (starts.length > 0) rehearsal.waves.push({ stage, nodes: starts.map(({ nodeID }) => nodeID) });
     for (const { nodeID } of starts) reloaded.add(nodeID);

@@ -1,5 +1,5 @@
-import type { StoredRun } from '../../model/run.ts';
 import { printable } from '../../api/text.ts';
+import type { StoredRun } from '../../model/run.ts';
 import { noticeOf, phaseAndReason, UNSEEN } from './view.ts';
 
 /** A line for each node that has left the queue, and last one for the run. */

@@ -1,9 +1,9 @@
 import { NODE_RELOADS } from '../../api/constants.ts';
-import { type RawRun, readRun } from '../../model/run.ts';
 import { isFinished } from '../../api/nodereload/status.ts';
-import { isPermissionDenied } from '../../kube/client/errors.ts';
 import { Reflector } from '../../kube/cache/reflector.ts';
 import { Store } from '../../kube/cache/store.ts';
+import { isPermissionDenied } from '../../kube/client/errors.ts';
+import { type RawRun, readRun } from '../../model/run.ts';
 import { type Cluster, type CommonOptions, getRun, withCluster } from '../cluster.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
 import { print, toJson } from '../terminal/output.ts';
@@ -44,7 +44,7 @@ async function follow({ client }: Cluster, first: RawRun, display: Display): Pro
       const watch = new Reflector(client, NODE_RELOADS, store, { namespace, fieldSelector, onHealth });
       reflector = watch;
       // With the run in the store from the start, a first list that lacks it counts as its deletion.
-      store.learn(first);
+      store.writeThrough(first);
       void watch.start();
     });
   } finally {

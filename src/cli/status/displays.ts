@@ -1,8 +1,8 @@
 // The three forms of `status --watch`.
 import logUpdate from 'log-update';
 import { shortTimestamp } from '../../api/duration.ts';
-import { type RawRun, readRun, type StoredRun } from '../../model/run.ts';
 import { printable } from '../../api/text.ts';
+import { type RawRun, readRun, type StoredRun } from '../../model/run.ts';
 import { wrap } from '../terminal/layout.ts';
 import { print, toJson } from '../terminal/output.ts';
 import { screenOf } from '../terminal/screen.ts';

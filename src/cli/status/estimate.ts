@@ -1,7 +1,7 @@
 import { MAX_ACTIVE_NODES } from '../../api/constants.ts';
-import { durationMs, resolveAmount } from '../../model/settings.ts';
 import type { Spec } from '../../api/nodereload/spec.ts';
 import type { Status } from '../../api/nodereload/status.ts';
+import { durationMs, resolveAmount } from '../../model/settings.ts';
 
 /** The pace is that of the latest nodes, so that it follows a cluster that speeds up or slows down. */
 const RECENT_NODES = 20;

@@ -1,5 +1,5 @@
-import type { Run, StoredRun } from '../../model/run.ts';
 import { type ActiveNode, isFinished, type Phase, type Status } from '../../api/nodereload/status.ts';
+import type { Run, StoredRun } from '../../model/run.ts';
 import { type Row, sections, shorten, table, type Tint, widest, wrap } from '../terminal/layout.ts';
 import type { Screen } from '../terminal/screen.ts';
 import { progressBar, seconds, timeChart } from './chart.ts';
@@ -33,7 +33,7 @@ export function noticeOf(status: Status): string {
 /** In place of the message of a failed run, which repeats the table of failed nodes. */
 function adviceOn({ name, namespace }: Run, { phase, failedNodes, cancelled }: Status): string | undefined {
   if (phase !== 'Failed' || failedNodes.length === 0 || cancelled) return undefined;
-  return `Mend the cause and retry, or skip nodes: kubectl nodereload retry ${name} -n ${namespace}`;
+  return `Fix the cause and retry, or skip nodes: kubectl nodereload retry ${name} -n ${namespace}`;
 }
 
 function title(screen: Screen, { namespace, name }: StoredRun, action: string, state: string, tint: Tint): string {

@@ -1,20 +1,20 @@
 import { RUN_UID_LABEL } from '../../api/constants.ts';
-import * as resources from '../../kube/client/resources.ts';
 import { type Cached, Store } from '../../kube/cache/store.ts';
-import { type CachedJob, type RawJob, slimJob } from './jobs.ts';
+import * as resources from '../../kube/client/resources.ts';
+import { type CachedJob, type RawJob, transformJob } from './jobs.ts';
 import { ownerIndex } from './metadata.ts';
-import { type CachedNode, type RawNode, slimNode } from './nodes.ts';
-import { type CachedPod, type RawPod, slimPod } from './pods.ts';
+import { type CachedNode, type RawNode, transformNode } from './nodes.ts';
+import { type CachedPod, type RawPod, transformPod } from './pods.ts';
 import {
   type CachedAttachment,
-  type CachedBudget,
+  type CachedPDB,
   type CachedWorkload,
   type RawAttachment,
-  type RawBudget,
+  type RawPDB,
   type RawWorkload,
-  slimAttachment,
-  slimBudget,
-  slimWorkload,
+  transformAttachment,
+  transformPDB,
+  transformWorkload,
 } from './workloads.ts';
 
 export const WORKLOAD_KINDS = ['Deployment', 'ReplicaSet', 'StatefulSet', 'DaemonSet'] as const;
@@ -25,7 +25,7 @@ export interface Caches {
   nodes: Store<RawNode, CachedNode>;
   pods: Store<RawPod, CachedPod>;
   jobs: Store<RawJob, CachedJob>;
-  budgets: Store<RawBudget, CachedBudget>;
+  pdbs: Store<RawPDB, CachedPDB>;
   attachments: Store<RawAttachment, CachedAttachment>;
   workloads: Record<WorkloadKind, Store<RawWorkload, CachedWorkload>>;
 }
@@ -34,20 +34,20 @@ const ifAny = (value: string | undefined): string[] => (value ? [value] : []);
 
 export function createCaches(): Caches {
   return {
-    nodes: new Store(slimNode, {
+    nodes: new Store(transformNode, {
       heldBy: (node) => ifAny(node.heldBy),
       held: (node) => ifAny(node.heldBy && 'true'),
       controlPlane: (node) => (node.controlPlane ? ['true'] : []),
     }),
-    pods: new Store(slimPod, { node: (pod) => ifAny(pod.nodeName), owner: ownerIndex }),
-    jobs: new Store(slimJob, { run: (job) => ifAny(job.order?.run) }),
-    budgets: new Store(slimBudget, { namespace: (budget) => [budget.namespace] }),
-    attachments: new Store(slimAttachment, { node: (attachment) => [attachment.nodeName] }),
+    pods: new Store(transformPod, { node: (pod) => ifAny(pod.nodeName), owner: ownerIndex }),
+    jobs: new Store(transformJob, { run: (job) => ifAny(job.order?.run) }),
+    pdbs: new Store(transformPDB, { namespace: (budget) => [budget.namespace] }),
+    attachments: new Store(transformAttachment, { node: (attachment) => [attachment.nodeName] }),
     workloads: {
-      Deployment: new Store(slimWorkload),
-      ReplicaSet: new Store(slimWorkload, { owner: ownerIndex }),
-      StatefulSet: new Store(slimWorkload),
-      DaemonSet: new Store(slimWorkload),
+      Deployment: new Store(transformWorkload),
+      ReplicaSet: new Store(transformWorkload, { owner: ownerIndex }),
+      StatefulSet: new Store(transformWorkload),
+      DaemonSet: new Store(transformWorkload),
     },
   };
 }
@@ -64,7 +64,7 @@ export function mapCaches<Result>(caches: Caches, visit: Visitor<Result>): Resul
     visit(resources.NODES, caches.nodes),
     visit(resources.PODS, caches.pods),
     visit(resources.JOBS, caches.jobs, RUN_UID_LABEL),
-    visit(resources.DISRUPTION_BUDGETS, caches.budgets),
+    visit(resources.DISRUPTION_BUDGETS, caches.pdbs),
     visit(resources.VOLUME_ATTACHMENTS, caches.attachments),
     visit(resources.DEPLOYMENTS, caches.workloads.Deployment),
     visit(resources.REPLICA_SETS, caches.workloads.ReplicaSet),

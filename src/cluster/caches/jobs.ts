@@ -1,8 +1,9 @@
 import type { V1Job } from '@kubernetes/client-node';
 import * as z from 'zod';
-import { JOB_ORDER_ANNOTATION, JOB_ROLES } from '../../api/constants.ts';
+import { JOB_METADATA_ANNOTATION, JOB_ROLES } from '../../api/constants.ts';
 import type { Wire } from '../../kube/client/resources.ts';
-import { identityOf, type Namespaced, parseJson } from './metadata.ts';
+import { parseJson } from '../../util/json.ts';
+import { identityOf, type Namespaced } from './metadata.ts';
 
 export type RawJob = Wire<V1Job>;
 
@@ -18,11 +19,11 @@ const orderSchema = z.object({
   settleMs: z.number().optional(),
   bootID: z.string().optional(),
 });
-export type JobOrder = z.output<typeof orderSchema>;
+export type JobMetadata = z.output<typeof orderSchema>;
 
 export interface CachedJob extends Namespaced {
   /** Absent on a Job that only carries our label. */
-  order?: JobOrder;
+  order?: JobMetadata;
   createdAt?: string;
   finalizers: string[];
   deleting: boolean;
@@ -30,12 +31,12 @@ export interface CachedJob extends Namespaced {
   failure?: { reason?: string; message?: string };
 }
 
-export function slimJob({ metadata, status }: RawJob): CachedJob {
+export function transformJob({ metadata, status }: RawJob): CachedJob {
   const conditions = status?.conditions?.filter((condition) => condition.status === 'True') ?? [];
   const failure = conditions.find(({ type }) => type === 'Failed' || type === 'FailureTarget');
   return {
     ...identityOf(metadata),
-    order: orderSchema.safeParse(parseJson(metadata?.annotations?.[JOB_ORDER_ANNOTATION])).data,
+    order: orderSchema.safeParse(parseJson(metadata?.annotations?.[JOB_METADATA_ANNOTATION])).data,
     createdAt: metadata?.creationTimestamp,
     finalizers: metadata?.finalizers ?? [],
     deleting: Boolean(metadata?.deletionTimestamp),

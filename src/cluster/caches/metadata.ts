@@ -1,6 +1,6 @@
 import type { V1ObjectMeta } from '@kubernetes/client-node';
-import type { Wire } from '../../kube/client/resources.ts';
 import type { Cached } from '../../kube/cache/store.ts';
+import type { Wire } from '../../kube/client/resources.ts';
 
 type Metadata = Wire<V1ObjectMeta> | undefined;
 
@@ -20,13 +20,4 @@ export function controllerOf(metadata: Metadata): string | undefined {
 
 export function ownerIndex({ namespace, owner }: Namespaced & { owner?: string }): string[] {
   return owner ? [`${namespace}/${owner}`] : [];
-}
-
-/** Reads JSON that anyone with write access to an object could have replaced. */
-export function parseJson(text: string | undefined): unknown {
-  try {
-    return JSON.parse(text ?? '');
-  } catch {
-    return undefined;
-  }
 }

@@ -1,8 +1,8 @@
 import type { V1Node } from '@kubernetes/client-node';
 import { HELD_BY_ANNOTATION, UNDO_ANNOTATION } from '../../api/constants.ts';
 import type { Labels } from '../../api/selector.ts';
-import type { Wire } from '../../kube/client/resources.ts';
 import type { Cached } from '../../kube/cache/store.ts';
+import type { Wire } from '../../kube/client/resources.ts';
 
 export type RawNode = Wire<V1Node>;
 
@@ -24,7 +24,7 @@ export interface CachedNode extends Cached {
   volumes: string[];
 }
 
-export function slimNode({ metadata = {}, spec, status }: RawNode): CachedNode {
+export function transformNode({ metadata = {}, spec, status }: RawNode): CachedNode {
   const { name = '', uid = '', resourceVersion = '', labels = {}, annotations = {} } = metadata;
   const ready = status?.conditions?.find(({ type }) => type === 'Ready');
   return {

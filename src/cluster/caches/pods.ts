@@ -57,7 +57,7 @@ function reportOf({ status }: RawPod): PodReport {
   return { reason, message, exit: ended && { code: ended.exitCode, reason: ended.reason, output: ended.message } };
 }
 
-export function slimPod(pod: RawPod): CachedPod {
+export function transformPod(pod: RawPod): CachedPod {
   const { name = '', namespace = '', uid = '', resourceVersion = '', labels = {}, annotations } = pod.metadata ?? {};
   const volumes = pod.spec?.volumes ?? [];
   const claims = volumes.flatMap(

@@ -17,7 +17,7 @@ export interface CachedWorkload extends Namespaced {
   deleting: boolean;
 }
 
-export function slimWorkload({ metadata, spec, status }: RawWorkload): CachedWorkload {
+export function transformWorkload({ metadata, spec, status }: RawWorkload): CachedWorkload {
   return {
     ...identityOf(metadata),
     owner: controllerOf(metadata),
@@ -27,15 +27,15 @@ export function slimWorkload({ metadata, spec, status }: RawWorkload): CachedWor
   };
 }
 
-export type RawBudget = Wire<V1PodDisruptionBudget>;
+export type RawPDB = Wire<V1PodDisruptionBudget>;
 
-export interface CachedBudget extends Namespaced {
+export interface CachedPDB extends Namespaced {
   /** Absent, it selects no pod. Empty, it selects all. */
   selector?: LabelSelector;
   allowed: number;
 }
 
-export function slimBudget({ metadata, spec, status }: RawBudget): CachedBudget {
+export function transformPDB({ metadata, spec, status }: RawPDB): CachedPDB {
   return { ...identityOf(metadata), selector: spec?.selector ?? undefined, allowed: status?.disruptionsAllowed ?? 0 };
 }
 
@@ -46,6 +46,6 @@ export interface CachedAttachment extends Namespaced {
   volume?: string;
 }
 
-export function slimAttachment({ metadata, spec }: RawAttachment): CachedAttachment {
+export function transformAttachment({ metadata, spec }: RawAttachment): CachedAttachment {
   return { ...identityOf(metadata), nodeName: spec.nodeName, volume: spec.source.persistentVolumeName };
 }

@@ -1,15 +1,15 @@
+import type { Cluster } from '../../actions/action.ts';
+import type { ActiveNode } from '../../api/nodereload/status.ts';
+import { keyOf } from '../../kube/cache/store.ts';
+import { NODES, PODS } from '../../kube/client/resources.ts';
+import { type Classified, classifyPods } from '../../machines/node/drain.ts';
 import type { DrainFacts } from '../../model/facts.ts';
 import { formatRunRef, type Run } from '../../model/run.ts';
-import type { ActiveNode } from '../../api/nodereload/status.ts';
-import { NODES, PODS } from '../../kube/client/resources.ts';
-import { keyOf } from '../../kube/cache/store.ts';
-import type { Cluster } from '../../actions/action.ts';
-import { getLive, listLive } from '../live.ts';
 import type { CachedNode } from '../caches/nodes.ts';
 import type { CachedPod } from '../caches/pods.ts';
+import { getLive, listLive } from '../live.ts';
 import { settleAll } from '../problems.ts';
 import type { Evictor } from './evictor.ts';
-import { type Classified, classifyPods } from '../../machines/node/drain.ts';
 import { Volumes } from './volumes.ts';
 
 export class Drainer {

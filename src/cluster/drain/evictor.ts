@@ -1,13 +1,13 @@
 import pLimit, { type LimitFunction } from 'p-limit';
+import type { Cluster } from '../../actions/action.ts';
 import { matches } from '../../api/selector.ts';
+import { keyOf } from '../../kube/cache/store.ts';
 import { hasCode, isPermissionDenied, type KubeError } from '../../kube/client/errors.ts';
 import { PODS } from '../../kube/client/resources.ts';
-import { keyOf } from '../../kube/cache/store.ts';
-import type { Cluster } from '../../actions/action.ts';
 import type { Caches } from '../caches/caches.ts';
-import { getLive } from '../live.ts';
 import type { CachedPod } from '../caches/pods.ts';
-import type { CachedBudget } from '../caches/workloads.ts';
+import type { CachedPDB } from '../caches/workloads.ts';
+import { getLive } from '../live.ts';
 import { isRejection } from '../problems.ts';
 
 interface Block {
@@ -29,13 +29,13 @@ const BUDGET_RETRY_MS = 30_000;
 /** A webhook's mind cannot be watched. */
 const OTHER_RETRY_MS = 5000;
 
-export function budgetsOf(caches: Pick<Caches, 'budgets'>, pod: CachedPod): CachedBudget[] {
-  return caches.budgets
+export function pdbsOf(caches: Pick<Caches, 'pdbs'>, pod: CachedPod): CachedPDB[] {
+  return caches.pdbs
     .byIndex('namespace', pod.namespace)
     .filter(({ selector }) => selector && matches(selector, pod.labels));
 }
 
-function standingOf(pod: CachedPod, budgets: CachedBudget[]): string {
+function standingOf(pod: CachedPod, budgets: CachedPDB[]): string {
   return [pod.ready, pod.phase, ...budgets.map(({ resourceVersion }) => resourceVersion).sort()].join();
 }
 
@@ -57,7 +57,7 @@ export class Evictor {
       this.evicted.delete(before.uid);
       this.blocks.delete(before.uid);
     });
-    cluster.caches.budgets.onChange((before, after) => before && !after && this.queues.delete(before.uid));
+    cluster.caches.pdbs.onChange((before, after) => before && !after && this.queues.delete(before.uid));
   }
 
   isLeaving(pod: CachedPod): boolean {
@@ -68,7 +68,7 @@ export class Evictor {
   blockOf(pod: CachedPod): { message: string; retryAt: number } | undefined {
     const block = this.blocks.get(pod.uid);
     if (!block) return undefined;
-    const budgets = budgetsOf(this.cluster.caches, pod);
+    const budgets = pdbsOf(this.cluster.caches, pod);
     const mayPass = !pod.ready || budgets.every(({ allowed }) => allowed > 0);
     return {
       message: `the eviction of pod ${keyOf(pod)} is blocked by ${block.cause}`,
@@ -78,7 +78,7 @@ export class Evictor {
 
   /** Resolves to whether the pod is on its way out. */
   evict(pod: CachedPod, gracePeriodSeconds = -1): Promise<boolean> {
-    const [budget] = budgetsOf(this.cluster.caches, pod);
+    const [budget] = pdbsOf(this.cluster.caches, pod);
     if (!budget) return this.send(pod, gracePeriodSeconds);
     // Evictions that race for one budget make the API server back off for half a second.
     const queue = this.queues.get(budget.uid) ?? { turn: pLimit(1) };
@@ -95,7 +95,7 @@ export class Evictor {
   private async send(pod: CachedPod, gracePeriodSeconds: number, queue?: Queue): Promise<boolean> {
     const { client, caches, clock } = this.cluster;
     const { namespace, name, uid } = pod;
-    const budgets = budgetsOf(caches, pod);
+    const budgets = pdbsOf(caches, pod);
     const deleteOptions = { preconditions: { uid }, ...(gracePeriodSeconds >= 0 && { gracePeriodSeconds }) };
     const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { namespace, name }, deleteOptions };
     const standing = standingOf(pod, budgets);

@@ -1,7 +1,7 @@
 import type { V1PersistentVolume, V1PersistentVolumeClaim } from '@kubernetes/client-node';
-import type { DrainFacts } from '../../model/facts.ts';
-import { PERSISTENT_VOLUME_CLAIMS, PERSISTENT_VOLUMES } from '../../kube/client/resources.ts';
 import type { Cluster } from '../../actions/action.ts';
+import { PERSISTENT_VOLUME_CLAIMS, PERSISTENT_VOLUMES } from '../../kube/client/resources.ts';
+import type { DrainFacts } from '../../model/facts.ts';
 import type { CachedNode } from '../caches/nodes.ts';
 import type { CachedPod } from '../caches/pods.ts';
 

@@ -1,6 +1,6 @@
 import type { HookRole } from '../../api/constants.ts';
-import type { Run } from '../../model/run.ts';
 import type { ActiveNode } from '../../api/nodereload/status.ts';
+import type { Run } from '../../model/run.ts';
 import type { Jobs, Task } from './jobs.ts';
 
 const ROLES: Partial<Record<ActiveNode['step'], HookRole>> = { BeforeHook: 'before', AfterHook: 'after' };

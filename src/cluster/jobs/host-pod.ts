@@ -1,6 +1,6 @@
 import type { V1PodSpec } from '@kubernetes/client-node';
 import type { HostPodOptions } from '../../actions/action.ts';
-import type { JobOrder } from '../caches/jobs.ts';
+import type { JobMetadata } from '../caches/jobs.ts';
 
 /**
  * The guard that makes a late or repeated start of the pod harmless. It is the same text in every pod: the user's
@@ -32,7 +32,7 @@ export function verbatim(text: string): string {
   return text.replaceAll('$', () => '$$');
 }
 
-export function hostPodSpec(command: string[], { deadline, bootID }: JobOrder, options: HostPodOptions): V1PodSpec {
+export function hostPodSpec(command: string[], { deadline, bootID }: JobMetadata, options: HostPodOptions): V1PodSpec {
   const env = [{ name: 'DEADLINE', value: String(Math.ceil(Date.parse(deadline) / 1000)) }];
   if (bootID !== undefined) env.push({ name: 'BOOT_ID', value: verbatim(bootID) });
   return {

@@ -1,20 +1,20 @@
 import type { CoreV1Event } from '@kubernetes/client-node';
+import type { Cluster } from '../../actions/action.ts';
 import { JOB_FINALIZER, type JobRole } from '../../api/constants.ts';
 import { timestamp } from '../../api/duration.ts';
+import type { ActiveNode } from '../../api/nodereload/status.ts';
+import { keyOf } from '../../kube/cache/store.ts';
+import { hasCode, isPermissionDenied } from '../../kube/client/errors.ts';
+import { EVENTS, JOBS, PODS } from '../../kube/client/resources.ts';
+import { jobProgress } from '../../machines/proofs/job-progress.ts';
 import type { JobFacts, Progress, Refusal } from '../../model/facts.ts';
 import { ProblemError } from '../../model/problem.ts';
 import { formatRunRef, type Run, type RunRef } from '../../model/run.ts';
-import type { ActiveNode } from '../../api/nodereload/status.ts';
-import { hasCode, isPermissionDenied } from '../../kube/client/errors.ts';
-import { EVENTS, JOBS, PODS } from '../../kube/client/resources.ts';
-import { keyOf } from '../../kube/cache/store.ts';
-import type { Cluster } from '../../actions/action.ts';
-import type { CachedJob, JobOrder, RawJob } from '../caches/jobs.ts';
-import { getLive } from '../live.ts';
+import type { CachedJob, JobMetadata, RawJob } from '../caches/jobs.ts';
 import type { CachedPod } from '../caches/pods.ts';
+import { getLive } from '../live.ts';
 import { isRejection, isWebhookOutage, problemOf } from '../problems.ts';
 import { jobManifest, jobName, jobNamespace, type Payload } from './manifest.ts';
-import { jobProgress } from '../../machines/proofs/job-progress.ts';
 
 /** One Job that a node calls for. */
 export interface Task {
@@ -28,7 +28,7 @@ export interface Task {
 /** Only an Event says why a Job has no pod, and Events are too many to watch. */
 const NO_POD = { firstLookMs: 3000, lookEveryMs: 15_000 };
 
-function orderOf({ run, node: { nodeID, attempt, deadline = '', baseline }, role, repeated }: Task): JobOrder {
+function orderOf({ run, node: { nodeID, attempt, deadline = '', baseline }, role, repeated }: Task): JobMetadata {
   return {
     run: formatRunRef(run),
     nodeID,
@@ -112,7 +112,7 @@ export class Jobs {
     const { client, caches } = this.cluster;
     const manifest = jobManifest(task.run, orderOf(task), task.payload, this.cluster);
     try {
-      caches.jobs.learn(await client.create<RawJob>(JOBS, this.addressOf(task), manifest));
+      caches.jobs.writeThrough(await client.create<RawJob>(JOBS, this.addressOf(task), manifest));
       return undefined;
     } catch (error) {
       if (!hasCode(error, 409) && !isRejection(error) && !isWebhookOutage(error)) throw error;
@@ -180,7 +180,7 @@ export class Jobs {
       ]);
       if (retired.metadata?.deletionTimestamp && !retired.metadata.finalizers?.length)
         caches.jobs.forget(keyOf(job), job.uid);
-      else caches.jobs.learn(retired);
+      else caches.jobs.writeThrough(retired);
     } catch (error) {
       if (!hasCode(error, 404, 409, 422)) throw error;
       const live = await getLive(client, JOBS, caches.jobs, address);

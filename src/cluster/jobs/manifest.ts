@@ -1,11 +1,17 @@
 import { createHash } from 'node:crypto';
 import type { V1Container, V1PodSpec } from '@kubernetes/client-node';
-import { JOB_FINALIZER, JOB_ORDER_ANNOTATION, NODE_RELOADS, ROLE_LABEL, RUN_UID_LABEL } from '../../api/constants.ts';
-import type { Run } from '../../model/run.ts';
+import type { Cluster } from '../../actions/action.ts';
+import {
+  JOB_FINALIZER,
+  JOB_METADATA_ANNOTATION,
+  NODE_RELOADS,
+  ROLE_LABEL,
+  RUN_UID_LABEL,
+} from '../../api/constants.ts';
 import type { Hook } from '../../api/nodereload/spec.ts';
 import type { Wire } from '../../kube/client/resources.ts';
-import type { Cluster } from '../../actions/action.ts';
-import type { JobOrder } from '../caches/jobs.ts';
+import type { Run } from '../../model/run.ts';
+import type { JobMetadata } from '../caches/jobs.ts';
 import { hostPodSpec, verbatim } from './host-pod.ts';
 
 /** What a Job runs: a command on the host, or the user's pod. */
@@ -15,7 +21,12 @@ export type Payload = Hook;
 const DEADLINE_MARGIN_SECONDS = 5;
 
 /** At most 63 characters, since it becomes a label value. The hash keeps apart names that the cut makes equal. */
-export function jobName({ run, nodeID, role, attempt }: Pick<JobOrder, 'run' | 'nodeID' | 'role' | 'attempt'>): string {
+export function jobName({
+  run,
+  nodeID,
+  role,
+  attempt,
+}: Pick<JobMetadata, 'run' | 'nodeID' | 'role' | 'attempt'>): string {
   const hash = createHash('sha256')
     .update(JSON.stringify([run, nodeID, role, attempt]))
     .digest('hex');
@@ -45,7 +56,7 @@ function withNodeID(containers: V1Container[] | undefined, nodeID: string): unkn
   });
 }
 
-export function jobManifest(run: Run, order: JobOrder, payload: Payload, cluster: Cluster): object {
+export function jobManifest(run: Run, order: JobMetadata, payload: Payload, cluster: Cluster): object {
   const { podTemplate, command = [] } = payload;
   const spec: Partial<V1PodSpec> = podTemplate?.spec ?? hostPodSpec(command, order, cluster.hostPod);
   const labels = { [RUN_UID_LABEL]: run.uid, [ROLE_LABEL]: order.role };
@@ -66,7 +77,7 @@ export function jobManifest(run: Run, order: JobOrder, payload: Payload, cluster
       name: jobName(order),
       namespace: jobNamespace(run, payload, cluster),
       labels,
-      annotations: { [JOB_ORDER_ANNOTATION]: JSON.stringify(order) },
+      annotations: { [JOB_METADATA_ANNOTATION]: JSON.stringify(order) },
       finalizers: [JOB_FINALIZER],
       // An owner must be in the same namespace, or the garbage collector takes it for deleted.
       ownerReferences: podTemplate && owners,

@@ -2,8 +2,9 @@ import { GROUP, NODE_RELOADS } from '../../api/constants.ts';
 import { listSome } from '../../api/text.ts';
 import { missingPermissions, type Permission } from '../../kube/client/access.ts';
 import type { KubeClient } from '../../kube/client/client.ts';
-import { hasCode, messageOf } from '../../kube/client/errors.ts';
+import { hasCode } from '../../kube/client/errors.ts';
 import { pathOf } from '../../kube/client/resources.ts';
+import { messageOf } from '../../util/errors.ts';
 
 function may(verbs: string, group: string, resources: string, namespace?: string): Permission[] {
   return resources.split(' ').flatMap((path) => {

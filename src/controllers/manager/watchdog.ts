@@ -1,10 +1,10 @@
-import type { Clock } from '../../util/clock.ts';
 import type { Transport } from '../../kube/client/transport.ts';
+import type { Clock } from '../../util/clock.ts';
 
 export type Supervise = <T>(what: string, work: () => Promise<T>) => Promise<T>;
 
 /**
- * Finds work that will never end, which only a restart can mend. A slow or absent server is not that, and work may
+ * Finds work that will never end, which only a restart can fix. A slow or absent server is not that, and work may
  * queue behind other work's requests. So work ages only while the process waits for no server at all.
  */
 export class Watchdog {

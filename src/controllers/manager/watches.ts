@@ -1,12 +1,12 @@
 import type { Logger } from 'pino';
+import { NODE_RELOADS } from '../../api/constants.ts';
 import { type Caches, mapCaches } from '../../cluster/caches/caches.ts';
 import { problemOf } from '../../cluster/problems.ts';
-import { NODE_RELOADS } from '../../api/constants.ts';
-import type { Problem } from '../../model/problem.ts';
-import type { KubeClient } from '../../kube/client/client.ts';
 import { Reflector } from '../../kube/cache/reflector.ts';
-import type { Resource } from '../../kube/client/resources.ts';
 import type { Cached, Store } from '../../kube/cache/store.ts';
+import type { KubeClient } from '../../kube/client/client.ts';
+import type { Resource } from '../../kube/client/resources.ts';
+import type { Problem } from '../../model/problem.ts';
 import type { Controller } from '../nodereload/controller.ts';
 import type { Metrics } from '../nodereload/metrics.ts';
 

@@ -1,9 +1,9 @@
-import type { Caches } from '../../cluster/caches/caches.ts';
-import type { Holder, Peer } from '../../model/facts.ts';
-import { formatRunRef, parseRunRef, type Run } from '../../model/run.ts';
 import type { Status } from '../../api/nodereload/status.ts';
 import { canonicalID } from '../../api/nodereload/traits.ts';
+import type { Caches } from '../../cluster/caches/caches.ts';
 import { keyOf } from '../../kube/cache/store.ts';
+import type { Holder, Peer } from '../../model/facts.ts';
+import { formatRunRef, parseRunRef, type Run } from '../../model/run.ts';
 import { nodeKey, planOf, type Runs, scopeOf } from './runs.ts';
 
 interface Reservation {

@@ -1,13 +1,13 @@
 import type { Logger } from 'pino';
 import type { Cluster } from '../../actions/action.ts';
-import { problemOf } from '../../cluster/problems.ts';
-import { createToolkit, type Outside } from './toolkit.ts';
-import type { Problem } from '../../model/problem.ts';
-import { formatRunRef, parseRunRef, type RunRef } from '../../model/run.ts';
 import { isFinished } from '../../api/nodereload/status.ts';
+import { problemOf } from '../../cluster/problems.ts';
 import { hasCode } from '../../kube/client/errors.ts';
 import type { EventRecorder } from '../../kube/runtime/event-recorder.ts';
 import { WorkQueue } from '../../kube/runtime/work-queue.ts';
+import type { Problem } from '../../model/problem.ts';
+import { formatRunRef, parseRunRef, type RunRef } from '../../model/run.ts';
+import type { Supervise } from '../manager/watchdog.ts';
 import { Claims } from './claims.ts';
 import { EffectRunner } from './effect-runner.ts';
 import type { Metrics } from './metrics.ts';
@@ -17,8 +17,8 @@ import { Reconciler, type Result } from './reconciler.ts';
 import { Reporter } from './reporter.ts';
 import type { RunMemory } from './run-memory.ts';
 import { Runs } from './runs.ts';
+import { createToolkit, type Outside } from './toolkit.ts';
 import { Wakeups } from './wakeups.ts';
-import type { Supervise } from '../manager/watchdog.ts';
 
 export interface ControllerOptions {
   cluster: Cluster;

@@ -1,9 +1,9 @@
 import pLimit from 'p-limit';
+import type { ActiveNode } from '../../api/nodereload/status.ts';
 import { problemOf } from '../../cluster/problems.ts';
 import type { Effect } from '../../model/effects.ts';
 import type { Refusal } from '../../model/facts.ts';
 import type { ErrorClass, Problem } from '../../model/problem.ts';
-import type { ActiveNode } from '../../api/nodereload/status.ts';
 import { backoffMs } from '../../util/backoff.ts';
 import type { Clock } from '../../util/clock.ts';
 import type { Supervise } from '../manager/watchdog.ts';
@@ -18,7 +18,7 @@ export interface RunnerOptions {
   onProblem: (effect: Effect, problem: Problem, error?: unknown) => void;
 }
 
-interface Setback {
+interface Backoff {
   problem: Problem;
   failures: number;
   retryAt: number;
@@ -34,14 +34,14 @@ const BACKOFF: Record<ErrorClass, { baseMs: number; capMs: number }> = {
   Unexpected: { baseMs: 5000, capMs: 300_000 },
 };
 
-/** One effect runs at a time in a lane. */
-function laneOf(effect: Effect): string {
-  if ('node' in effect) return nodeLane(effect.node.nodeID);
-  if (effect.type === 'Release') return nodeLane(effect.nodeID);
+/** One effect runs at a time for each key. */
+function keyOf(effect: Effect): string {
+  if ('node' in effect) return nodeKey(effect.node.nodeID);
+  if (effect.type === 'Release') return nodeKey(effect.nodeID);
   return effect.type === 'RetireJob' ? `job/${effect.namespace}/${effect.name}` : effect.type;
 }
 
-function nodeLane(nodeID: string): string {
+function nodeKey(nodeID: string): string {
   return `node/${nodeID}`;
 }
 
@@ -56,10 +56,10 @@ function stepOf({ attempt, startedAt, step }: ActiveNode): string {
 export class EffectRunner {
   private readonly limit = pLimit(EFFECTS_AT_ONCE);
   private readonly running = new Map<string, Promise<void>>();
-  private readonly setbacks = new Map<string, Map<Effect['type'], Setback>>();
+  private readonly backoffs = new Map<string, Map<Effect['type'], Backoff>>();
   private readonly refusals = new Map<string, { step: string; refusal: Refusal }>();
-  /** Lanes that were running, or have been since, when the machine last looked. */
-  private unheard = new Set<string>();
+  /** Keys that were running, or have been since, when the machine last looked. */
+  private unobserved = new Set<string>();
   private stopped = false;
 
   constructor(private readonly options: RunnerOptions) {}
@@ -69,51 +69,51 @@ export class EffectRunner {
   }
 
   get blank(): boolean {
-    return !this.busy && this.setbacks.size === 0 && this.refusals.size === 0;
+    return !this.busy && this.backoffs.size === 0 && this.refusals.size === 0;
   }
 
   /** Call in the tick in which the machine decides. */
-  beginPass(): void {
-    this.unheard = new Set(this.running.keys());
+  beginReconcile(): void {
+    this.unobserved = new Set(this.running.keys());
   }
 
   stateOf(node: ActiveNode): { busy: boolean; problem?: Problem; backingOff: boolean; refusal?: Refusal } {
-    const lane = nodeLane(node.nodeID);
-    const setbacks = [...(this.setbacks.get(lane)?.values() ?? [])];
-    const refused = this.refusals.get(lane);
+    const key = nodeKey(node.nodeID);
+    const backoffs = [...(this.backoffs.get(key)?.values() ?? [])];
+    const refused = this.refusals.get(key);
     return {
-      busy: this.running.has(lane),
-      problem: setbacks.at(-1)?.problem,
-      backingOff: setbacks.some(({ retryAt }) => retryAt > this.options.clock.now()),
+      busy: this.running.has(key),
+      problem: backoffs.at(-1)?.problem,
+      backingOff: backoffs.some(({ retryAt }) => retryAt > this.options.clock.now()),
       refusal: refused?.step === stepOf(node) ? refused.refusal : undefined,
     };
   }
 
   lookupProblem(type: 'FindCandidates' | 'Preflight'): Problem | undefined {
-    return this.setbacks.get(type)?.get(type)?.problem;
+    return this.backoffs.get(type)?.get(type)?.problem;
   }
 
   cleanupProblem(): Problem | undefined {
-    for (const setbacks of this.setbacks.values()) {
-      const setback = setbacks.get('Release') ?? setbacks.get('RetireJob');
-      if (setback) return setback.problem;
+    for (const backoffs of this.backoffs.values()) {
+      const backoff = backoffs.get('Release') ?? backoffs.get('RetireJob');
+      if (backoff) return backoff.problem;
     }
     return undefined;
   }
 
   /** Starts what is neither running nor backing off. Returns when the run should be looked at again. */
-  start(effects: Effect[], inFlight: ActiveNode[], perform: Perform): number | undefined {
+  start(effects: Effect[], activeNodes: ActiveNode[], perform: Perform): number | undefined {
     const now = this.options.clock.now();
-    const forgot = this.forgetUnwanted(effects, inFlight);
+    const forgot = this.forgetUnwanted(effects, activeNodes);
     for (const effect of effects) {
-      const lane = laneOf(effect);
-      const retryAt = this.setbacks.get(lane)?.get(effect.type)?.retryAt ?? 0;
-      if (retryAt > now || this.running.has(lane) || this.unheard.has(lane)) continue;
-      this.refusals.delete(lane);
-      this.running.set(lane, this.run(lane, effect, perform));
+      const key = keyOf(effect);
+      const retryAt = this.backoffs.get(key)?.get(effect.type)?.retryAt ?? 0;
+      if (retryAt > now || this.running.has(key) || this.unobserved.has(key)) continue;
+      this.refusals.delete(key);
+      this.running.set(key, this.run(key, effect, perform));
     }
     if (forgot) return now;
-    const retries = [...this.setbacks.values()].flatMap((lane) => [...lane.values()].map(({ retryAt }) => retryAt));
+    const retries = [...this.backoffs.values()].flatMap((key) => [...key.values()].map(({ retryAt }) => retryAt));
     const next = retries.reduce((first, at) => (at > now && at < first ? at : first), Infinity);
     return next === Infinity ? undefined : next;
   }
@@ -125,57 +125,57 @@ export class EffectRunner {
   }
 
   /** A problem with work that is no longer called for is no problem. Returns whether one was dropped. */
-  private forgetUnwanted(effects: Effect[], inFlight: ActiveNode[]): boolean {
-    if (this.setbacks.size + this.refusals.size === 0) return false;
-    const wanted = new Set(effects.map((effect) => `${effect.type} ${laneOf(effect)}`));
-    const nodes = new Map(inFlight.map((node) => [nodeLane(node.nodeID), node]));
-    for (const [lane, { step }] of this.refusals) {
-      const node = nodes.get(lane);
-      if (!node || stepOf(node) !== step) this.refusals.delete(lane);
+  private forgetUnwanted(effects: Effect[], activeNodes: ActiveNode[]): boolean {
+    if (this.backoffs.size + this.refusals.size === 0) return false;
+    const wanted = new Set(effects.map((effect) => `${effect.type} ${keyOf(effect)}`));
+    const nodes = new Map(activeNodes.map((node) => [nodeKey(node.nodeID), node]));
+    for (const [key, { step }] of this.refusals) {
+      const node = nodes.get(key);
+      if (!node || stepOf(node) !== step) this.refusals.delete(key);
     }
     let forgot = false;
-    for (const [lane, setbacks] of this.setbacks) {
-      if (this.unheard.has(lane)) continue;
-      for (const [type, { deferred, problem }] of setbacks) {
-        const comesAgain = deferred && ['Preparing', 'Triggering'].includes(nodes.get(lane)?.step ?? '');
-        if (wanted.has(`${type} ${lane}`) || comesAgain) continue;
-        setbacks.delete(type);
+    for (const [key, backoffs] of this.backoffs) {
+      if (this.unobserved.has(key)) continue;
+      for (const [type, { deferred, problem }] of backoffs) {
+        const comesAgain = deferred && ['Preparing', 'Triggering'].includes(nodes.get(key)?.step ?? '');
+        if (wanted.has(`${type} ${key}`) || comesAgain) continue;
+        backoffs.delete(type);
         forgot ||= !problem.permanent;
       }
-      if (setbacks.size === 0) this.setbacks.delete(lane);
+      if (backoffs.size === 0) this.backoffs.delete(key);
     }
     return forgot;
   }
 
-  private async run(lane: string, effect: Effect, perform: Perform): Promise<void> {
+  private async run(key: string, effect: Effect, perform: Perform): Promise<void> {
     const { supervise = (_what, work) => work() } = this.options;
     const work = async (): ReturnType<Perform> => (this.stopped ? undefined : perform(effect));
     try {
       const refusal = await this.limit(() => supervise(`the effect ${effect.type}`, work));
-      if (refusal && 'node' in effect) this.refusals.set(lane, { step: stepOf(effect.node), refusal });
-      if (refusal?.kind === 'Deferred' && refusal.problem) this.setBack(lane, effect, refusal.problem);
-      else this.clearSetback(lane, effect);
+      if (refusal && 'node' in effect) this.refusals.set(key, { step: stepOf(effect.node), refusal });
+      if (refusal?.kind === 'Deferred' && refusal.problem) this.backOff(key, effect, refusal.problem);
+      else this.clearBackoff(key, effect);
     } catch (error) {
-      this.setBack(lane, effect, problemOf(error), error);
+      this.backOff(key, effect, problemOf(error), error);
     } finally {
-      this.running.delete(lane);
+      this.running.delete(key);
       this.options.onSettled();
     }
   }
 
-  private clearSetback(lane: string, { type }: Effect): void {
-    const setbacks = this.setbacks.get(lane);
-    setbacks?.delete(type);
-    if (setbacks?.size === 0) this.setbacks.delete(lane);
+  private clearBackoff(key: string, { type }: Effect): void {
+    const backoffs = this.backoffs.get(key);
+    backoffs?.delete(type);
+    if (backoffs?.size === 0) this.backoffs.delete(key);
   }
 
-  private setBack(lane: string, effect: Effect, problem: Problem, error?: unknown): void {
+  private backOff(key: string, effect: Effect, problem: Problem, error?: unknown): void {
     const { clock, random, onProblem } = this.options;
-    const setbacks = this.setbacks.get(lane) ?? new Map<Effect['type'], Setback>();
-    const failures = (setbacks.get(effect.type)?.failures ?? 0) + 1;
+    const backoffs = this.backoffs.get(key) ?? new Map<Effect['type'], Backoff>();
+    const failures = (backoffs.get(effect.type)?.failures ?? 0) + 1;
     const delayMs = Math.max(problem.retryAfterMs ?? 0, backoffMs(failures, BACKOFF[problem.class], random));
-    setbacks.set(effect.type, { problem, failures, retryAt: clock.now() + delayMs, deferred: error === undefined });
-    this.setbacks.set(lane, setbacks);
+    backoffs.set(effect.type, { problem, failures, retryAt: clock.now() + delayMs, deferred: error === undefined });
+    this.backoffs.set(key, backoffs);
     onProblem(effect, problem, error);
   }
 }

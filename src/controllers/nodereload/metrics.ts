@@ -61,7 +61,7 @@ export class Metrics {
         );
       }
     });
-    this.runGauge('runs_stalled', 'Unfinished runs that wait for a person to mend an error.', [], (gauge, runs) => {
+    this.runGauge('runs_stalled', 'Unfinished runs that wait for a person to fix an error.', [], (gauge, runs) => {
       gauge.set(runs.filter(isStalled).length);
     });
     this.runGauge('held_nodes', 'Nodes that runs hold: in flight, or after a failure.', ['state'], (gauge, runs) => {

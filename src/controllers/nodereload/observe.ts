@@ -1,16 +1,16 @@
+import type { ActiveNode } from '../../api/nodereload/status.ts';
+import { matches } from '../../api/selector.ts';
 import { hasFinished } from '../../cluster/caches/pods.ts';
 import { holdFacts } from '../../cluster/holds.ts';
 import { hookTask } from '../../cluster/jobs/hooks.ts';
-import type { Toolkit } from './toolkit.ts';
+import { keyOf } from '../../kube/cache/store.ts';
+import type { OrphanedNode } from '../../machines/run/orphans.ts';
 import type { GateReading, Lookup, NodeFacts, World } from '../../model/facts.ts';
 import type { Problem } from '../../model/problem.ts';
 import { formatRunRef, type Run, type RunRef } from '../../model/run.ts';
-import { matches } from '../../api/selector.ts';
-import type { ActiveNode } from '../../api/nodereload/status.ts';
-import { keyOf } from '../../kube/cache/store.ts';
-import type { OrphanedNode } from '../../machines/run/orphans.ts';
 import type { Claims } from './claims.ts';
 import type { RunMemory } from './run-memory.ts';
+import type { Toolkit } from './toolkit.ts';
 
 /** A run may wait for days, and what it was cleared for can change meanwhile. */
 const PREFLIGHT_KEEPS_MS = 60_000;
@@ -28,7 +28,7 @@ export class Observer {
     private readonly cacheProblem: () => Problem | undefined,
   ) {}
 
-  get blind(): boolean {
+  get cachesStale(): boolean {
     return this.cacheProblem() !== undefined;
   }
 
@@ -39,7 +39,7 @@ export class Observer {
     const action = actions[run.spec.action];
     return {
       now,
-      blind: this.cacheProblem(),
+      cachesStale: this.cacheProblem(),
       busy: runner.busy,
       candidates: lookup(memory.candidates, runner.lookupProblem('FindCandidates')),
       preflight: lookup(now - preflightAt < PREFLIGHT_KEEPS_MS || undefined, runner.lookupProblem('Preflight')),

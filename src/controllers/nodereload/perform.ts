@@ -1,10 +1,10 @@
 import { hookTask, preflightHooks } from '../../cluster/jobs/hooks.ts';
-import type { Toolkit } from './toolkit.ts';
 import type { CleanupEffect, Effect } from '../../model/effects.ts';
 import type { Refusal } from '../../model/facts.ts';
 import type { Run, RunRef } from '../../model/run.ts';
 import type { Reporter } from './reporter.ts';
 import type { RunMemory } from './run-memory.ts';
+import type { Toolkit } from './toolkit.ts';
 
 /** Carries out effects. Each case is a call, with no judgement of its own. */
 export class Performer {

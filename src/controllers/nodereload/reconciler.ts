@@ -1,22 +1,22 @@
+import { RUN_UID_LABEL } from '../../api/constants.ts';
+import type { ActiveNode } from '../../api/nodereload/status.ts';
 import { listLive } from '../../cluster/live.ts';
 import { problemOf } from '../../cluster/problems.ts';
-import type { Toolkit } from './toolkit.ts';
-import { RUN_UID_LABEL } from '../../api/constants.ts';
-import type { CleanupEffect } from '../../model/effects.ts';
-import type { DefectiveRun, Run, RunRef, StoredRun } from '../../model/run.ts';
-import type { ActiveNode } from '../../api/nodereload/status.ts';
-import { messageOf } from '../../kube/client/errors.ts';
 import { JOBS } from '../../kube/client/resources.ts';
 import { advance, type Decision, stall } from '../../machines/run/advance.ts';
 import { sweep } from '../../machines/run/orphans.ts';
-import type { Claims } from './claims.ts';
+import type { CleanupEffect } from '../../model/effects.ts';
+import type { DefectiveRun, Run, RunRef, StoredRun } from '../../model/run.ts';
+import { messageOf } from '../../util/errors.ts';
 import { jsonEqual } from '../../util/json.ts';
+import type { Claims } from './claims.ts';
 import type { Observer } from './observe.ts';
 import type { Performer } from './perform.ts';
 import type { Reporter } from './reporter.ts';
 import { putOff } from './rewording.ts';
 import type { RunMemory } from './run-memory.ts';
 import type { Runs } from './runs.ts';
+import type { Toolkit } from './toolkit.ts';
 import type { Wakeups } from './wakeups.ts';
 
 export interface Parts {
@@ -49,7 +49,7 @@ export class Reconciler {
     if (!run) return this.sweep(ref, memory);
     if (run.defect !== undefined) return this.stall(run);
 
-    memory.runner.beginPass();
+    memory.runner.beginReconcile();
     let decision: Decision;
     try {
       decision = advance(run, observer.world(run, memory));
@@ -99,14 +99,14 @@ export class Reconciler {
     for (const action of Object.values(toolkit.actions)) action.retain?.(ref, []);
 
     const hasLeftovers = observer.orphans(ref).length + toolkit.jobs.facts(ref).length > 0;
-    if (observer.blind || (memory.runner.busy && !memory.gone)) return { wakeAt: [] };
+    if (observer.cachesStale || (memory.runner.busy && !memory.gone)) return { wakeAt: [] };
     if (hasLeftovers && !memory.gone) {
       if (await runs.existsLive(ref)) return { wakeAt: [] };
       await listLive(client, JOBS, caches.jobs, { labelSelector: `${RUN_UID_LABEL}=${ref.uid}` });
       memory.gone = true;
     }
 
-    memory.runner.beginPass();
+    memory.runner.beginReconcile();
     const { effects, wakeAt, healthySince } = sweep(
       observer.orphans(ref),
       toolkit.jobs.facts(ref),

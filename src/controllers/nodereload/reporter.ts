@@ -1,13 +1,13 @@
 import type { Logger } from 'pino';
-import type { CachedNode } from '../../cluster/caches/nodes.ts';
 import { NODE_RELOADS } from '../../api/constants.ts';
+import type { Status, Step } from '../../api/nodereload/status.ts';
+import type { CachedNode } from '../../cluster/caches/nodes.ts';
+import { keyOf } from '../../kube/cache/store.ts';
+import type { EventRecorder } from '../../kube/runtime/event-recorder.ts';
 import type { Effect, RunEvent } from '../../model/effects.ts';
 import type { Problem } from '../../model/problem.ts';
 import type { Run, RunRef } from '../../model/run.ts';
-import type { Status, Step } from '../../api/nodereload/status.ts';
 import type { Clock } from '../../util/clock.ts';
-import type { EventRecorder } from '../../kube/runtime/event-recorder.ts';
-import { keyOf } from '../../kube/cache/store.ts';
 import type { Metrics } from './metrics.ts';
 
 const OUTCOMES: Partial<Record<RunEvent['reason'], string>> = {

@@ -1,10 +1,10 @@
 import { NODE_RELOADS, PLANNED_ANNOTATION, RUN_FINALIZER } from '../../api/constants.ts';
-import { heldIn, type RawRun, readRun, type Run, type RunRef, type StoredRun } from '../../model/run.ts';
-import { budgetedNodes, isFinished } from '../../api/nodereload/status.ts';
+import { countedNodes, isFinished } from '../../api/nodereload/status.ts';
 import { canonicalID } from '../../api/nodereload/traits.ts';
 import { getLive } from '../../cluster/live.ts';
-import type { KubeClient } from '../../kube/client/client.ts';
 import { keyOf, Store } from '../../kube/cache/store.ts';
+import type { KubeClient } from '../../kube/client/client.ts';
+import { heldIn, type RawRun, readRun, type Run, type RunRef, type StoredRun } from '../../model/run.ts';
 
 /** Runs contend for nodes only within one scope. */
 export function scopeOf({ settings: { traits }, namespace }: Run): string {
@@ -26,7 +26,7 @@ const plans = new WeakMap<Run, ReadonlySet<string>>();
 export function planOf(run: Run): ReadonlySet<string> {
   const plan =
     plans.get(run) ??
-    new Set(run.status && budgetedNodes(run.status).map(({ nodeID }) => canonicalID(run.spec.action, nodeID)));
+    new Set(run.status && countedNodes(run.status).map(({ nodeID }) => canonicalID(run.spec.action, nodeID)));
   plans.set(run, plan);
   return plan;
 }
@@ -96,7 +96,7 @@ export class Runs {
 
   private async write({ uid }: RunRef, send: () => Promise<RawRun>): Promise<StoredRun> {
     this.inDoubt.add(uid);
-    const stored = this.store.learn(await send());
+    const stored = this.store.writeThrough(await send());
     this.inDoubt.delete(uid);
     return stored;
   }

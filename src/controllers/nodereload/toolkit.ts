@@ -1,16 +1,16 @@
-import type { ActionName } from '../../api/nodereload/traits.ts';
 import type { Action, Cluster } from '../../actions/action.ts';
+import { InstaclustrAction } from '../../actions/mechanisms/instaclustr-api.ts';
+import { NodeJobAction } from '../../actions/mechanisms/job-on-node.ts';
+import { RebootAction } from '../../actions/reboot.ts';
+import { RestartPodAction } from '../../actions/restart-pod.ts';
+import type { ActionName } from '../../api/nodereload/traits.ts';
 import { Drainer } from '../../cluster/drain/drainer.ts';
 import { Evictor } from '../../cluster/drain/evictor.ts';
 import { Holds } from '../../cluster/holds.ts';
+import { Jobs } from '../../cluster/jobs/jobs.ts';
 import type { Http } from '../../services/http.ts';
 import { InstaclustrApi, type InstaclustrOptions } from '../../services/instaclustr/api.ts';
-import { InstaclustrAction } from '../../actions/mechanisms/instaclustr-api.ts';
-import { Jobs } from '../../cluster/jobs/jobs.ts';
-import { NodeJobAction } from '../../actions/mechanisms/job-on-node.ts';
 import { Prometheus, type PrometheusOptions } from '../../services/prometheus.ts';
-import { RebootAction } from '../../actions/reboot.ts';
-import { RestartPodAction } from '../../actions/restart-pod.ts';
 
 /** The services outside the cluster. Their addresses come from flags, never from a spec. */
 export interface Outside {

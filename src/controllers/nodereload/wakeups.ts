@@ -1,10 +1,10 @@
+import { canonicalID } from '../../api/nodereload/traits.ts';
+import { matches } from '../../api/selector.ts';
 import type { Caches } from '../../cluster/caches/caches.ts';
 import type { CachedNode } from '../../cluster/caches/nodes.ts';
 import type { CachedPod } from '../../cluster/caches/pods.ts';
-import { formatRunRef, heldIn, type Run, type RunRef, type StoredRun } from '../../model/run.ts';
-import { matches } from '../../api/selector.ts';
-import { canonicalID } from '../../api/nodereload/traits.ts';
 import type { Cached, Store } from '../../kube/cache/store.ts';
+import { formatRunRef, heldIn, type Run, type RunRef, type StoredRun } from '../../model/run.ts';
 import { jsonEqual } from '../../util/json.ts';
 import { planOf, podScope, type Runs, scopeOf } from './runs.ts';
 
@@ -37,7 +37,7 @@ export class Wakeups {
     onNews(caches.jobs, (job) => job.order && enqueue(job.order.run));
     onNews(caches.attachments, ({ nodeName }) => this.wakeHolderOf(nodeName));
     // Any new version counts: an eviction can pass once the budget is processed, with the same numbers.
-    caches.budgets.onChange(() => this.wakeEvicting());
+    caches.pdbs.onChange(() => this.wakeEvicting());
     for (const store of Object.values(caches.workloads)) {
       onNews(store, ({ namespace }) => this.wake(runs.where('unfinished', podScope(namespace))));
     }

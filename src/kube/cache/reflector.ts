@@ -1,7 +1,8 @@
 import { backoffMs } from '../../util/backoff.ts';
-import type { KubeClient } from '../client/client.ts';
 import { type Clock, monotonicClock, sleep } from '../../util/clock.ts';
-import { errorFromStatus, hasCode, KubeError, messageOf } from '../client/errors.ts';
+import { messageOf } from '../../util/errors.ts';
+import type { KubeClient } from '../client/client.ts';
+import { errorFromStatus, hasCode, KubeError } from '../client/errors.ts';
 import { pathOf, type Resource } from '../client/resources.ts';
 import { type Cached, keyOf, type Store } from './store.ts';
 
@@ -39,7 +40,7 @@ export class Reflector<Raw, T extends Cached> {
   private synced?: Promise<void>;
   /** Where the next watch starts. Undefined calls for a list. */
   private version?: string;
-  private setbacks = 0;
+  private failures = 0;
 
   constructor(
     private readonly client: KubeClient,
@@ -71,7 +72,7 @@ export class Reflector<Raw, T extends Cached> {
         if (signal.aborted) return;
         onSynced();
         if (await this.watch()) {
-          this.setbacks = 0;
+          this.failures = 0;
           continue;
         }
       } catch (error) {
@@ -81,7 +82,7 @@ export class Reflector<Raw, T extends Cached> {
         else this.report(error instanceof Error ? error : new Error(messageOf(error)));
       }
       const limits = this.options.backoff ?? DEFAULTS.backoff;
-      await sleep(this.clock, Math.max(retryAfterMs, backoffMs(++this.setbacks, limits)), signal);
+      await sleep(this.clock, Math.max(retryAfterMs, backoffMs(++this.failures, limits)), signal);
     }
   }
 
@@ -106,7 +107,7 @@ export class Reflector<Raw, T extends Cached> {
       limit,
     })) {
       if (this.stopped.signal.aborted) return undefined;
-      for (const raw of page.items) items.push(this.sharedWithStore(this.store.slim(raw)));
+      for (const raw of page.items) items.push(this.sharedWithStore(this.store.transform(raw)));
       version = page.resourceVersion;
     }
     this.store.replace(items, version);
@@ -133,7 +134,7 @@ export class Reflector<Raw, T extends Cached> {
       for await (const event of events) {
         if (watching.signal.aborted) break;
         this.take(event as WatchEvent | null);
-        this.setbacks = 0;
+        this.failures = 0;
       }
     } catch (error) {
       if (!watching.signal.aborted) throw error;

@@ -37,11 +37,11 @@ export class Store<Raw, T extends Cached> {
   private listedAt = -1;
   /** The list and watch have told us everything up to this version. */
   private watchedTo = -1;
-  private learnedTo = -1;
-  private learnedBeforeList = -1;
+  private writtenThroughTo = -1;
+  private writtenThroughBeforeList = -1;
 
   constructor(
-    readonly slim: (raw: Raw) => T,
+    readonly transform: (raw: Raw) => T,
     indexes: Record<string, (item: T) => readonly string[]> = {},
   ) {
     for (const [name, valuesOf] of Object.entries(indexes)) this.indexes.set(name, { valuesOf, items: new Map() });
@@ -71,7 +71,7 @@ export class Store<Raw, T extends Cached> {
 
   /** Takes a watch event. */
   apply(type: 'ADDED' | 'MODIFIED' | 'DELETED', raw: Raw): void {
-    const item = this.slim(raw);
+    const item = this.transform(raw);
     const key = keyOf(item);
     const version = versionOf(item);
     if (version > this.watchedTo) this.watchedTo = version;
@@ -86,16 +86,16 @@ export class Store<Raw, T extends Cached> {
 
   /** Call before asking for a list: its answer can be older than what is known now only if the server was restored. */
   beginList(): void {
-    this.learnedBeforeList = this.learnedTo;
+    this.writtenThroughBeforeList = this.writtenThroughTo;
   }
 
   /** Takes a whole list. Listeners hear of it once all of it is in place. */
   replace(items: T[], resourceVersion: string): void {
     const version = Number(resourceVersion);
-    const restored = version < this.watchedTo || version < this.learnedBeforeList;
+    const restored = version < this.watchedTo || version < this.writtenThroughBeforeList;
     if (restored) {
       this.tombstones.clear();
-      this.learnedTo = this.learnedBeforeList = -1;
+      this.writtenThroughTo = this.writtenThroughBeforeList = -1;
     }
     this.listedAt = this.watchedTo = version;
 
@@ -115,11 +115,11 @@ export class Store<Raw, T extends Cached> {
   }
 
   /** Takes the reply to our own write or live read, so that the next decision need not wait for the watch. */
-  learn(raw: Raw): T {
-    const item = this.slim(raw);
+  writeThrough(raw: Raw): T {
+    const item = this.transform(raw);
     const key = keyOf(item);
     const version = versionOf(item);
-    if (version > this.learnedTo) this.learnedTo = version;
+    if (version > this.writtenThroughTo) this.writtenThroughTo = version;
     // The watch has passed this version, so if the object is not here, it has been deleted since.
     const deleted = !this.items.has(key) && version <= this.watchedTo;
     if (!deleted && this.isNews(key, item)) this.change(key, item);

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 // The package's index loads every API class and model, and its KubeConfig ignores tokenFile and as-groups.
 import { ExecAuth } from '@kubernetes/client-node/dist/exec_auth.js';
 import { type Clock, monotonicClock } from '../../util/clock.ts';
-import { messageOf } from './errors.ts';
+import { messageOf } from '../../util/errors.ts';
 import { type ConnectionOptions, findTarget, readText, type Target } from './kubeconfig.ts';
 import { isLoopback, proxyFor } from './proxy.ts';
 

@@ -57,12 +57,6 @@ export function isPermissionDenied(error: unknown): boolean {
   return hasCode(error, 401) || (hasCode(error, 403) && /\bcannot \S+ (resource|path) "/.test(error.message));
 }
 
-export function messageOf(error: unknown): string {
-  // A failed connection to a host of several addresses has no message of its own.
-  if (error instanceof AggregateError && !error.message) return error.errors.map(messageOf).join('; ');
-  return textOf(fieldsOf(error).message) || String(error);
-}
-
 /** Cuts to at most `length` UTF-16 units, never inside a surrogate pair. */
 export function truncate(text: string, length: number): string {
   return text.length <= length ? text : `${text.slice(0, length - 3).replace(/[\ud800-\udbff]$/, '')}...`;

@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { parse, YAMLParseError } from 'yaml';
 import * as z from 'zod';
-import { messageOf } from './errors.ts';
+import { messageOf } from '../../util/errors.ts';
 
 export interface ConnectionOptions {
   kubeconfig?: string;

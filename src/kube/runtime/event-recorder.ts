@@ -1,7 +1,7 @@
 import type { CoreV1Event } from '@kubernetes/client-node';
 import { backoffMs } from '../../util/backoff.ts';
-import type { KubeClient } from '../client/client.ts';
 import { type Clock, sleep, systemClock } from '../../util/clock.ts';
+import type { KubeClient } from '../client/client.ts';
 import { hasCode, KubeError, truncate } from '../client/errors.ts';
 import { EVENTS, type Wire } from '../client/resources.ts';
 

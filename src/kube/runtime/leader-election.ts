@@ -1,7 +1,8 @@
 import type { V1Lease } from '@kubernetes/client-node';
-import type { CallOptions, KubeClient } from '../client/client.ts';
 import { type Clock, monotonicClock, sleep } from '../../util/clock.ts';
-import { hasCode, messageOf } from '../client/errors.ts';
+import { messageOf } from '../../util/errors.ts';
+import type { CallOptions, KubeClient } from '../client/client.ts';
+import { hasCode } from '../client/errors.ts';
 import { LEASES, type Wire } from '../client/resources.ts';
 
 type Lease = Wire<V1Lease>;

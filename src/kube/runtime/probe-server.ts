@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { messageOf } from '../client/errors.ts';
+import { messageOf } from '../../util/errors.ts';
 
 export interface ProbeReply {
   status: number;

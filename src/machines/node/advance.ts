@@ -1,8 +1,8 @@
 import { transition } from 'xstate';
+import { type ActiveNode, type Outcome, type Step, STEPS } from '../../api/nodereload/status.ts';
 import type { Effect, RunEvent } from '../../model/effects.ts';
 import type { NodeFacts } from '../../model/facts.ts';
 import { describeProblem, type Problem } from '../../model/problem.ts';
-import { type ActiveNode, type Outcome, type Step, STEPS } from '../../api/nodereload/status.ts';
 import { stepEvent } from './events.ts';
 import type { NodeInput } from './input.ts';
 import { NODE_REPORTS, nodeMachine } from './machine.ts';

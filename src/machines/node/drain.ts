@@ -1,10 +1,10 @@
 import { RUN_UID_LABEL } from '../../api/constants.ts';
 import { matches } from '../../api/selector.ts';
-import type { DrainSettings } from '../../model/settings.ts';
 import { listSome } from '../../api/text.ts';
-import { keyOf } from '../../kube/cache/store.ts';
 import type { Caches } from '../../cluster/caches/caches.ts';
 import { type CachedPod, hasFinished } from '../../cluster/caches/pods.ts';
+import { keyOf } from '../../kube/cache/store.ts';
+import type { DrainSettings } from '../../model/settings.ts';
 
 export interface DrainScope {
   drain: DrainSettings;

@@ -1,7 +1,7 @@
 import { formatDuration, shortTimestamp } from '../../api/duration.ts';
-import type { RunEvent } from '../../model/effects.ts';
 import type { FailedNode, SkippedNode } from '../../api/nodereload/status.ts';
 import { listSome } from '../../api/text.ts';
+import type { RunEvent } from '../../model/effects.ts';
 import { drainEndsAt } from './guards.ts';
 import type { NodeArgs, NodeContext } from './input.ts';
 import type { NodeReport } from './machine.ts';

@@ -24,9 +24,9 @@ const held = ({ event: { facts } }: NodeArgs): boolean =>
   (facts.hold?.ours ?? true) && facts.progress.state !== 'unknown';
 const pastDeadline = ({ context, event }: NodeArgs): boolean => event.now >= Date.parse(context.deadline ?? '');
 const waitsForUser = ({ event }: NodeArgs): boolean => event.facts.problem?.class === 'User';
-/** What a user would have to mend may be gone with the namespace, so a deletion does not wait for it. */
+/** What a user would have to fix may be gone with the namespace, so a deletion does not wait for it. */
 const givesUp = (args: NodeArgs): boolean => args.event.stop === 'Delete' && waitsForUser(args);
-const healthy = ({ event }: NodeArgs): boolean => event.facts.target?.sickness === undefined;
+const healthy = ({ event }: NodeArgs): boolean => event.facts.target?.unhealthyReason === undefined;
 
 const released = ({ context, event: { facts } }: NodeArgs): boolean =>
   !facts.hold?.ours || (context.held === true && facts.hold.quarantined);
@@ -48,7 +48,7 @@ export const nodeGuards = {
 
   hookDone: ({ event }: NodeArgs): boolean => event.facts.hook.state === 'done',
   hookDoneAndHealthy: (args: NodeArgs): boolean => args.event.facts.hook.state === 'done' && healthy(args),
-  hookDoneButSick: (args: NodeArgs): boolean => args.event.facts.hook.state === 'done' && pastDeadline(args),
+  hookDoneButUnhealthy: (args: NodeArgs): boolean => args.event.facts.hook.state === 'done' && pastDeadline(args),
   hookFailed: (args: NodeArgs): boolean => {
     const { hook, refusal } = args.event.facts;
     return hook.state === 'failed' || refusal?.kind === 'Failed' || pastDeadline(args) || givesUp(args);
@@ -95,7 +95,7 @@ export const nodeGuards = {
   settled: (args: NodeArgs): boolean => args.event.now >= settlesAt(args),
   settledWithHook: (args: NodeArgs): boolean =>
     args.event.now >= settlesAt(args) && args.event.spec.hooks?.after !== undefined,
-  sickTooLong: (args: NodeArgs): boolean => !healthy(args) && pastDeadline(args),
+  unhealthyTooLong: (args: NodeArgs): boolean => !healthy(args) && pastDeadline(args),
 
   releasedCompleted: (args: NodeArgs): boolean => released(args) && args.context.outcome === 'Completed',
   releasedFailed: (args: NodeArgs): boolean => released(args) && args.context.outcome === 'Failed',

@@ -137,7 +137,7 @@ export const nodeMachine = setup({
           { guard: 'healthChanged', actions: update('recordHealth') },
           { guard: 'settledWithHook', target: 'AfterHook', actions: update('startHook') },
           { guard: 'settled', target: 'Releasing', actions: update('complete') },
-          { guard: 'sickTooLong', target: 'Releasing', actions: update('failSick') },
+          { guard: 'unhealthyTooLong', target: 'Releasing', actions: update('failUnhealthy') },
         ],
       },
     },
@@ -146,7 +146,7 @@ export const nodeMachine = setup({
         OBSERVED: [
           ifRemoved,
           { guard: 'hookDoneAndHealthy', target: 'Releasing', actions: update('complete') },
-          { guard: 'hookDoneButSick', target: 'Releasing', actions: update('failSick') },
+          { guard: 'hookDoneButUnhealthy', target: 'Releasing', actions: update('failUnhealthy') },
           ifHookFailed,
         ],
       },

@@ -1,9 +1,9 @@
 // What each transition of the node machine writes into the node's entry.
 import { formatDuration, shortTimestamp, timestamp } from '../../api/duration.ts';
-import type { Progress } from '../../model/facts.ts';
-import { describeProblem } from '../../model/problem.ts';
 import type { Failure } from '../../api/nodereload/status.ts';
 import { listSome } from '../../api/text.ts';
+import type { Progress } from '../../model/facts.ts';
+import { describeProblem } from '../../model/problem.ts';
 import { drainEndsAt } from './guards.ts';
 import type { NodeArgs, NodeContext } from './input.ts';
 
@@ -66,7 +66,7 @@ export const nodeUpdates = {
     waitingSince: undefined,
   }),
   recordHealth: ({ event: { facts, now } }: NodeArgs): Update =>
-    facts.target?.sickness === undefined
+    facts.target?.unhealthyReason === undefined
       ? { healthySince: timestamp(now), healthMark: facts.target?.healthMark }
       : { healthySince: undefined, healthMark: undefined },
 
@@ -121,9 +121,9 @@ export const nodeUpdates = {
     const message = `The ${settings.traits.noun} did not finish ${by(args)}: ${lastWords(args, facts.progress)}`;
     return fail(args, { reason: 'ReloadTimeout', message }, true);
   },
-  failSick: (args: NodeArgs): Update => {
+  failUnhealthy: (args: NodeArgs): Update => {
     const { facts, settings } = args.event;
-    const message = `Not healthy ${by(args)}: the ${settings.traits.noun} is done, but it ${facts.target?.sickness}`;
+    const message = `Not healthy ${by(args)}: the ${settings.traits.noun} is done, but it ${facts.target?.unhealthyReason}`;
     return fail(args, { reason: 'ReloadTimeout', message });
   },
 };

@@ -1,8 +1,8 @@
 import type { HookRole } from '../../api/constants.ts';
 import { formatDuration, shortTimestamp } from '../../api/duration.ts';
-import type { Effect } from '../../model/effects.ts';
 import type { ActiveNode } from '../../api/nodereload/status.ts';
 import { count, listSome } from '../../api/text.ts';
+import type { Effect } from '../../model/effects.ts';
 import { drainEndsAt, isCordonedForUs, obstacleEndsAt, settlesAt } from './guards.ts';
 import type { NodeInput } from './input.ts';
 
@@ -96,13 +96,14 @@ export function nodeWork(node: ActiveNode, input: NodeInput, justTriggered: bool
         }
       );
     case 'Settling':
-      if (!node.healthySince) return { message: `the ${noun} is done, but it ${facts.target?.sickness}` };
+      if (!node.healthySince) return { message: `the ${noun} is done, but it ${facts.target?.unhealthyReason}` };
       return {
         message: `it must stay healthy for ${formatDuration(settings.settleMs)} (settleTime), until ${shortTimestamp(settlesAt(args))}`,
         times: [settlesAt(args)],
       };
     case 'AfterHook':
-      if (facts.hook.state === 'done') return { message: `the after hook is done, but it ${facts.target?.sickness}` };
+      if (facts.hook.state === 'done')
+        return { message: `the after hook is done, but it ${facts.target?.unhealthyReason}` };
       return hook('after', node, input);
     case 'Releasing':
       return node.held

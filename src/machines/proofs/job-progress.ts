@@ -1,8 +1,8 @@
-import type { Progress } from '../../model/facts.ts';
 import { clipStart } from '../../api/text.ts';
-import { keyOf } from '../../kube/cache/store.ts';
 import type { CachedJob } from '../../cluster/caches/jobs.ts';
 import { type CachedPod, hasFinished, type PodReport } from '../../cluster/caches/pods.ts';
+import { keyOf } from '../../kube/cache/store.ts';
+import type { Progress } from '../../model/facts.ts';
 
 /** Leaves room in a message for what is said around it, so that no later cut takes the last lines. */
 const OUTPUT_BYTES = 500;

@@ -1,10 +1,10 @@
 import { MAX_ACTIVE_NODES } from '../../api/constants.ts';
+import { countedNodes } from '../../api/nodereload/status.ts';
+import { listSome } from '../../api/text.ts';
 import type { Peer, Target, World } from '../../model/facts.ts';
 import { heldIn } from '../../model/run.ts';
 import { resolveAmount } from '../../model/settings.ts';
-import { budgetedNodes } from '../../api/nodereload/status.ts';
-import { listSome } from '../../api/text.ts';
-import type { Pass, Wait } from '../run/reconcile.ts';
+import type { Reconcile, Wait } from '../run/reconcile.ts';
 
 /** Unavailable nodes, each with the cause. */
 type Outage = Map<string, string>;
@@ -12,7 +12,7 @@ type Outage = Map<string, string>;
 function causeOfOutage(world: World, nodeID: string): string | undefined {
   const holder = world.holder(nodeID);
   if (holder) return holder.ours ? 'is held by this run' : `is held by ${holder.run}`;
-  return world.target(nodeID)?.sickness;
+  return world.target(nodeID)?.unhealthyReason;
 }
 
 function outageAmong(world: World, nodeIDs: Iterable<string>): Outage {
@@ -29,13 +29,13 @@ function describe(outage: Iterable<[string, string]>): string {
 }
 
 /** The world knows the holds of others. This run's own are those of the status being worked on, not of the stored one. */
-function withOwnHolds({ run, status, world }: Pass): World {
+function withOwnHolds({ run, status, world }: Reconcile): World {
   const own = new Set(heldIn({ status, settings: run.settings }).map(({ nodeID }) => nodeID));
   const ours = { run: `${run.namespace}/${run.name}`, ours: true };
   return { ...world, holder: (nodeID) => world.holder(nodeID) ?? (own.has(nodeID) ? ours : undefined) };
 }
 
-export function nodesAtOnce({ run, status }: Pass): number {
+export function nodesAtOnce({ run, status }: Reconcile): number {
   return Math.min(resolveAmount(run.spec.maxUnavailable, status.totalNodes, 1), MAX_ACTIVE_NODES);
 }
 
@@ -50,16 +50,16 @@ export class Budget {
   private readonly peers: Peer[];
   private readonly peerOutages = new Map<Peer, Outage>();
 
-  constructor(pass: Pass) {
-    const { run, status } = pass;
-    const world = (this.world = withOwnHolds(pass));
+  constructor(reconcile: Reconcile) {
+    const { run, status } = reconcile;
+    const world = (this.world = withOwnHolds(reconcile));
     this.limit = resolveAmount(run.spec.maxUnavailable, status.totalNodes, 1);
-    this.holdLimit = nodesAtOnce(pass);
+    this.holdLimit = nodesAtOnce(reconcile);
     this.peers = world.peers();
     const inFlight = new Set(status.activeNodes.map(({ nodeID }) => nodeID));
     this.outage = outageAmong(
       world,
-      budgetedNodes(status).map(({ nodeID }) => nodeID),
+      countedNodes(status).map(({ nodeID }) => nodeID),
     );
     for (const nodeID of inFlight) this.outage.set(nodeID, 'is in flight');
     this.held = new Set([...this.outage.keys()].filter((nodeID) => inFlight.has(nodeID) || world.holder(nodeID)?.ours));
@@ -74,9 +74,9 @@ export class Budget {
     }
     // A retried node has its slot already.
     if (this.held.has(nodeID)) return undefined;
-    const healthy = target?.sickness === undefined;
+    const healthy = target?.unhealthyReason === undefined;
     if (this.held.size >= this.holdLimit || (healthy && this.outage.size >= this.limit)) {
-      const message = `${nodeID} is next, but maxUnavailable is ${this.limit} and ${describe(this.outage)}. Mend what is unavailable, skip it if it is failed or pending, or raise spec.maxUnavailable.`;
+      const message = `${nodeID} is next, but maxUnavailable is ${this.limit} and ${describe(this.outage)}. Fix what is unavailable, skip it if it is failed or pending, or raise spec.maxUnavailable.`;
       return { reason: 'BudgetExhausted', message };
     }
     if (target?.controlPlane) {
@@ -99,7 +99,9 @@ export class Budget {
   private controlPlaneObjection(nodeID: string, healthy: boolean): Wait | undefined {
     const { world } = this;
     const counts = (id: string): boolean =>
-      this.held.has(id) || world.holder(id) !== undefined || (healthy && world.target(id)?.sickness !== undefined);
+      this.held.has(id) ||
+      world.holder(id) !== undefined ||
+      (healthy && world.target(id)?.unhealthyReason !== undefined);
     const other = world.controlPlaneIDs().find((id) => id !== nodeID && counts(id));
     if (other === undefined) return undefined;
     const cause = this.outage.get(other) ?? causeOfOutage(this.world, other);

@@ -1,20 +1,20 @@
 import { timestamp } from '../../api/duration.ts';
 import type { ActiveNode, FailedNode, SkippedNode } from '../../api/nodereload/status.ts';
 import { advanceNode, type NodeResult } from '../node/advance.ts';
-import { skipTest } from './edits.ts';
 import { completedEvent, failedEvent, skippedEvent } from '../node/events.ts';
-import { hasTooManyFailures, type Pass, putAtHead, queueEntry, stopOf, wakeAt } from './reconcile.ts';
+import { skipTest } from './edits.ts';
+import { hasTooManyFailures, type Reconcile, putAtHead, queueEntry, stopOf, wakeAt } from './reconcile.ts';
 
 /** Failed nodes, and those that will be once they are released. */
-export function failuresSoFar({ status }: Pass, nodes = status.activeNodes): Pick<FailedNode, 'reason'>[] {
+export function failuresSoFar({ status }: Reconcile, nodes = status.activeNodes): Pick<FailedNode, 'reason'>[] {
   return [...status.failedNodes, ...nodes.flatMap((node) => node.failure ?? [])];
 }
 
 /** Advances these nodes in flight, and moves those that end to their lists. */
-export function advanceFlight(pass: Pass, nodes: ActiveNode[], withdrawAll: boolean): void {
+export function advanceFlight(reconcile: Reconcile, nodes: ActiveNode[], withdrawAll: boolean): void {
   if (nodes.length === 0) return;
-  const { spec, settings } = pass.run;
-  const { world } = pass;
+  const { spec, settings } = reconcile.run;
+  const { world } = reconcile;
   const isSkipped = skipTest(spec);
   const advanceAll = (withdraw: boolean): NodeResult[] =>
     nodes.map((stored) =>
@@ -25,22 +25,22 @@ export function advanceFlight(pass: Pass, nodes: ActiveNode[], withdrawAll: bool
         settings,
         facts: world.node(node),
         withdraw: withdraw || isSkipped(node.nodeID),
-        stop: stopOf(pass),
+        stop: stopOf(reconcile),
       })),
     );
 
   let results = advanceAll(withdrawAll);
   // No node may be triggered by the very pass that finds one failure too many.
   const failures = failuresSoFar(
-    pass,
+    reconcile,
     results.map(({ node }) => node),
   );
-  const halts = !withdrawAll && hasTooManyFailures(pass, failures);
+  const halts = !withdrawAll && hasTooManyFailures(reconcile, failures);
   if (halts) {
     const withdrawn = advanceAll(true);
     results = results.map((result, index) => (result.node.failure ? result : (withdrawn[index] ?? result)));
   }
-  record(pass, keepQueueOrder(results, withdrawAll || halts));
+  record(reconcile, keepQueueOrder(results, withdrawAll || halts));
 }
 
 /** Each requeued node goes to the head of the queue, so none may get there before one that started after it. */
@@ -53,8 +53,8 @@ function keepQueueOrder(results: NodeResult[], withdrawing: boolean): NodeResult
   );
 }
 
-function record(pass: Pass, results: NodeResult[]): void {
-  const { status } = pass;
+function record(reconcile: Reconcile, results: NodeResult[]): void {
+  const { status } = reconcile;
   const byID = new Map(results.map((result) => [result.node.nodeID, result]));
   const oldest = status.nodeInProgress?.nodeID;
   status.activeNodes = status.activeNodes.flatMap((node) => {
@@ -71,17 +71,17 @@ function record(pass: Pass, results: NodeResult[]): void {
   status.failedNodes = [...status.failedNodes];
   status.skippedNodes = [...status.skippedNodes];
   for (const result of results) {
-    pass.events.push(...result.events);
-    if (result.effect) pass.effects.push(result.effect);
-    if (result.problem) pass.problems.push(result.problem);
-    wakeAt(pass, ...result.times);
-    recordEnd(pass, result);
+    reconcile.events.push(...result.events);
+    if (result.effect) reconcile.effects.push(result.effect);
+    if (result.problem) reconcile.problems.push(result.problem);
+    wakeAt(reconcile, ...result.times);
+    recordEnd(reconcile, result);
   }
   const requeued = results.filter(({ end }) => end === 'Requeued').map(({ node }) => node);
   status.pendingNodes = putAtHead(status.pendingNodes, requeued);
 }
 
-function recordEnd({ run, status, world, events }: Pass, { node, end }: NodeResult): void {
+function recordEnd({ run, status, world, events }: Reconcile, { node, end }: NodeResult): void {
   const { nodeID, stage, startedAt, failure } = node;
   if (end === 'Completed') {
     // A soak can find a pod's replacement only through its baseline.

@@ -1,15 +1,15 @@
+import { isFinished } from '../../api/nodereload/status.ts';
 import type { CleanupEffect } from '../../model/effects.ts';
 import type { JobFacts } from '../../model/facts.ts';
-import { isFinished } from '../../api/nodereload/status.ts';
-import { type Pass, wakeAt } from './reconcile.ts';
+import { type Reconcile, wakeAt } from './reconcile.ts';
 
-function isLeaving({ run, status }: Pass): boolean {
+function isLeaving({ run, status }: Reconcile): boolean {
   return run.deleting && isFinished(status.phase);
 }
 
 /** Holds that status no longer accounts for: of skipped nodes, of a deleted run, or from a write that landed late. */
-function releases(pass: Pass): CleanupEffect[] {
-  const { status, world } = pass;
+function releases(reconcile: Reconcile): CleanupEffect[] {
+  const { status, world } = reconcile;
   const marked = world.marked();
   if (marked.length === 0) return [];
   const inFlight = new Set(status.activeNodes.map(({ nodeID }) => nodeID));
@@ -17,7 +17,7 @@ function releases(pass: Pass): CleanupEffect[] {
     [...status.failedNodes, ...status.pendingNodes].filter(({ held }) => held).map(({ nodeID }) => nodeID),
   );
   return marked
-    .filter(({ nodeID }) => !inFlight.has(nodeID) && (!failed.has(nodeID) || isLeaving(pass)))
+    .filter(({ nodeID }) => !inFlight.has(nodeID) && (!failed.has(nodeID) || isLeaving(reconcile)))
     .map(({ nodeID, quarantined }) => ({ type: 'Release', nodeID, keepCordon: quarantined || failed.has(nodeID) }));
 }
 
@@ -26,9 +26,9 @@ export function retire({ namespace, name }: JobFacts, discard: boolean): Cleanup
 }
 
 /** A Job keeps its finalizer while its node is in flight. Then it goes, unless it explains a failure. */
-function retirements(pass: Pass): CleanupEffect[] {
-  const { status, world } = pass;
-  if (isLeaving(pass)) {
+function retirements(reconcile: Reconcile): CleanupEffect[] {
+  const { status, world } = reconcile;
+  if (isLeaving(reconcile)) {
     return world.jobs().flatMap((job) => (job.unrecorded || !job.deleting ? retire(job, true) : []));
   }
   const jobs = world
@@ -46,7 +46,7 @@ function retirements(pass: Pass): CleanupEffect[] {
   return jobs.flatMap((job) => {
     if (attempts.get(job.nodeID) === job.attempt) return [];
     if (world.now < (job.keepUntil ?? 0)) {
-      wakeAt(pass, job.keepUntil);
+      wakeAt(reconcile, job.keepUntil);
       return job.unrecorded ? retire(job, false) : [];
     }
     if (over.has(job.nodeID)) return retire(job, true);
@@ -60,8 +60,8 @@ function retirements(pass: Pass): CleanupEffect[] {
 }
 
 /** Asks for what is left to tidy. Returns whether the run may now be let go of. */
-export function cleanUp(pass: Pass): boolean {
-  const effects = [...releases(pass), ...retirements(pass)];
-  pass.effects = pass.effects.concat(effects);
-  return isLeaving(pass) && effects.length === 0 && !pass.world.busy;
+export function cleanUp(reconcile: Reconcile): boolean {
+  const effects = [...releases(reconcile), ...retirements(reconcile)];
+  reconcile.effects = reconcile.effects.concat(effects);
+  return isLeaving(reconcile) && effects.length === 0 && !reconcile.world.busy;
 }

@@ -1,16 +1,16 @@
 import type { Spec } from '../../api/nodereload/spec.ts';
 import type { FailedNode, SkippedNode } from '../../api/nodereload/status.ts';
-import { count, listSome } from '../../api/text.ts';
 import { canonicalID } from '../../api/nodereload/traits.ts';
+import { count, listSome } from '../../api/text.ts';
 import { skippedEvent } from '../node/events.ts';
-import { type Pass, putAtHead, stopOf } from './reconcile.ts';
+import { type Reconcile, putAtHead, stopOf } from './reconcile.ts';
 
 /** Answers a raised `spec.attempt`. Returns whether it put any node back in the queue. */
-export function applyRetry(pass: Pass): boolean {
-  const { run, status, world } = pass;
+export function applyRetry(reconcile: Reconcile): boolean {
+  const { run, status, world } = reconcile;
   if (run.spec.attempt <= status.attempt) return false;
   status.attempt = run.spec.attempt;
-  if (stopOf(pass)) return false;
+  if (stopOf(reconcile)) return false;
 
   const stillMissing = (node: FailedNode): boolean => node.reason === 'NodeNotFound' && !world.target(node.nodeID);
   const retried = status.failedNodes.filter((node) => !stillMissing(node));
@@ -18,7 +18,7 @@ export function applyRetry(pass: Pass): boolean {
   status.failedNodes = status.failedNodes.filter(stillMissing);
   status.pendingNodes = putAtHead(status.pendingNodes, retried);
   const names = listSome(retried.map((node) => node.nodeID));
-  pass.events.push({
+  reconcile.events.push({
     reason: 'Retried',
     message: `Attempt ${status.attempt}: queued ${count(retried.length, 'failed node')} again: ${names}.`,
   });
@@ -31,7 +31,7 @@ export function skipTest({ action, skipNodes = [] }: Spec): (nodeID: string) => 
 }
 
 /** Answers `spec.skipNodes`. Returns whether it skipped any node. One in flight is skipped once it is released. */
-export function applySkips({ run, status, events }: Pass): boolean {
+export function applySkips({ run, status, events }: Reconcile): boolean {
   if (!run.spec.skipNodes?.length) return false;
   const isSkipped = skipTest(run.spec);
   const nodes = [...status.failedNodes, ...status.pendingNodes].filter(({ nodeID }) => isSkipped(nodeID));

@@ -1,11 +1,11 @@
 import { timestamp } from '../../api/duration.ts';
-import type { Problem } from '../../model/problem.ts';
-import type { Run } from '../../model/run.ts';
 import type { Status } from '../../api/nodereload/status.ts';
 import { count, listSome } from '../../api/text.ts';
+import type { Problem } from '../../model/problem.ts';
+import type { Run } from '../../model/run.ts';
 import { failedEvent } from '../node/events.ts';
-import type { Pass } from './reconcile.ts';
 import { makePlan } from './plan.ts';
+import type { Reconcile } from './reconcile.ts';
 import { specFault } from './spec-faults.ts';
 import { initialStages } from './stages.ts';
 
@@ -35,16 +35,16 @@ export function invalidSpec(message: string): Problem {
 }
 
 /** Stores the plan if it can be made now. Returns what is in the way, if that is known. */
-export function initialize(pass: Pass): Problem | undefined {
-  const { run, world } = pass;
+export function initialize(reconcile: Reconcile): Problem | undefined {
+  const { run, world } = reconcile;
   const fault = specFault(run.spec);
   if (fault) return invalidSpec(fault);
-  if (world.blind) return world.blind;
+  if (world.cachesStale) return world.cachesStale;
 
   const candidates = world.candidates?.value;
   if (!candidates) {
     const problem = world.candidates?.problem;
-    if (!problem?.permanent) pass.effects.push({ type: 'FindCandidates' });
+    if (!problem?.permanent) reconcile.effects.push({ type: 'FindCandidates' });
     return problem;
   }
   const plan = makePlan(run.spec, candidates);
@@ -52,8 +52,8 @@ export function initialize(pass: Pass): Problem | undefined {
 
   const totalNodes = plan.pendingNodes.length + plan.failedNodes.length;
   const stages = initialStages(run.spec, plan);
-  pass.status = {
-    ...pass.status,
+  reconcile.status = {
+    ...reconcile.status,
     ...plan,
     totalNodes,
     stages,
@@ -65,7 +65,7 @@ export function initialize(pass: Pass): Problem | undefined {
       plan.pendingNodes.map(({ nodeID }) => nodeID),
       5,
     ) || 'none of them exists';
-  pass.events.push(
+  reconcile.events.push(
     { reason: 'Initialized', message: `Planned ${run.spec.action} of ${count(totalNodes, 'node')}: ${order}.` },
     ...plan.failedNodes.map(failedEvent),
   );

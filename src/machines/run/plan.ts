@@ -1,11 +1,11 @@
 import { MAX_NODES } from '../../api/constants.ts';
-import type { Candidate } from '../../model/facts.ts';
-import { labelOf, matches, selectorQuery } from '../../api/selector.ts';
-import { resolveAmount } from '../../model/settings.ts';
 import type { Spec } from '../../api/nodereload/spec.ts';
 import type { FailedNode, PendingNode } from '../../api/nodereload/status.ts';
-import { count, listSome } from '../../api/text.ts';
 import { TRAITS } from '../../api/nodereload/traits.ts';
+import { labelOf, matches, selectorQuery } from '../../api/selector.ts';
+import { count, listSome } from '../../api/text.ts';
+import type { Candidate } from '../../model/facts.ts';
+import { resolveAmount } from '../../model/settings.ts';
 import { OBJECT_BYTES, worstCaseBytes } from '../status/size.ts';
 
 export interface Plan {

@@ -1,9 +1,9 @@
 import { timestamp } from '../../api/duration.ts';
-import type { Target } from '../../model/facts.ts';
 import type { ActiveNode, PendingNode, SkippedNode } from '../../api/nodereload/status.ts';
-import { Budget, nodesAtOnce } from '../rules/availability.ts';
+import type { Target } from '../../model/facts.ts';
 import { skippedEvent } from '../node/events.ts';
-import { type Pass, queueEntry, type Wait } from './reconcile.ts';
+import { Budget, nodesAtOnce } from '../rules/availability.ts';
+import { type Reconcile, queueEntry, type Wait } from './reconcile.ts';
 import { currentStage, stageOf } from './stages.ts';
 
 export interface Selection {
@@ -18,14 +18,14 @@ function groupOf(node: PendingNode, target: Target | undefined): string {
 }
 
 /** Picks the nodes whose turn it is, as far as the budget, the topology and blocking pods allow. Changes nothing. */
-export function selectNodes(pass: Pass): Selection {
-  const { run, status, world } = pass;
+export function selectNodes(reconcile: Reconcile): Selection {
+  const { run, status, world } = reconcile;
   const selection: Selection = { starts: [], removed: [] };
-  const room = nodesAtOnce(pass) - status.activeNodes.length;
+  const room = nodesAtOnce(reconcile) - status.activeNodes.length;
   if (room <= 0 || status.pendingNodes.length === 0) return selection;
 
-  const budget = new Budget(pass);
-  const stage = currentStage(pass)?.name;
+  const budget = new Budget(reconcile);
+  const stage = currentStage(reconcile)?.name;
   const [oldest] = status.activeNodes;
   let group = oldest && groupOf(oldest, world.target(oldest.nodeID));
 
@@ -57,21 +57,21 @@ export function selectNodes(pass: Pass): Selection {
   return selection;
 }
 
-function dequeue({ status }: Pass, nodes: PendingNode[]): void {
+function dequeue({ status }: Reconcile, nodes: PendingNode[]): void {
   const leaving = new Set(nodes);
   status.pendingNodes = status.pendingNodes.filter((node) => !leaving.has(node));
 }
 
-export function skipRemoved(pass: Pass, nodes: PendingNode[]): void {
+export function skipRemoved(reconcile: Reconcile, nodes: PendingNode[]): void {
   if (nodes.length === 0) return;
   const skipped = nodes.map(({ nodeID, stage }): SkippedNode => ({ nodeID, stage, reason: 'NodeRemoved' }));
-  dequeue(pass, nodes);
-  pass.status.skippedNodes = [...pass.status.skippedNodes, ...skipped];
-  for (const node of skipped) pass.events.push(skippedEvent(node));
+  dequeue(reconcile, nodes);
+  reconcile.status.skippedNodes = [...reconcile.status.skippedNodes, ...skipped];
+  for (const node of skipped) reconcile.events.push(skippedEvent(node));
 }
 
-export function startNodes(pass: Pass, nodes: PendingNode[]): ActiveNode[] {
-  const { status, world } = pass;
+export function startNodes(reconcile: Reconcile, nodes: PendingNode[]): ActiveNode[] {
+  const { status, world } = reconcile;
   const started = nodes.map((node): ActiveNode => ({
     ...queueEntry(node),
     step: 'Holding',
@@ -79,7 +79,7 @@ export function startNodes(pass: Pass, nodes: PendingNode[]): ActiveNode[] {
     attempt: status.attempt,
     startedAt: timestamp(world.now),
   }));
-  dequeue(pass, nodes);
+  dequeue(reconcile, nodes);
   status.activeNodes = [...status.activeNodes, ...started];
   return started;
 }

@@ -1,12 +1,12 @@
+import type { FailedNode, PendingNode, Status } from '../../api/nodereload/status.ts';
 import type { Effect, RunEvent } from '../../model/effects.ts';
 import type { World } from '../../model/facts.ts';
 import type { Problem } from '../../model/problem.ts';
 import type { Run } from '../../model/run.ts';
 import { resolveAmount } from '../../model/settings.ts';
-import type { FailedNode, PendingNode, Status } from '../../api/nodereload/status.ts';
 
 /** The working copy of one pass. Its lists are replaced, never changed, so the stored status stays as it was. */
-export interface Pass {
+export interface Reconcile {
   readonly run: Run;
   readonly world: World;
   status: Status;
@@ -26,19 +26,19 @@ export interface Wait {
 }
 
 /** Asks for another pass at the first of these times that lies ahead. */
-export function wakeAt(pass: Pass, ...times: (number | undefined)[]): void {
+export function wakeAt(reconcile: Reconcile, ...times: (number | undefined)[]): void {
   for (const time of times) {
-    if (time !== undefined && time > pass.world.now) pass.wakeAt = Math.min(time, pass.wakeAt ?? time);
+    if (time !== undefined && time > reconcile.world.now) reconcile.wakeAt = Math.min(time, reconcile.wakeAt ?? time);
   }
 }
 
-export function stopOf({ run, status }: Pass): 'Delete' | 'Cancel' | undefined {
+export function stopOf({ run, status }: Reconcile): 'Delete' | 'Cancel' | undefined {
   if (run.deleting) return 'Delete';
   return status.cancelled ? 'Cancel' : undefined;
 }
 
 export function hasTooManyFailures(
-  { run, status }: Pass,
+  { run, status }: Reconcile,
   failed: Pick<FailedNode, 'reason'>[] = status.failedNodes,
 ): boolean {
   const counted = failed.filter(({ reason }) => reason !== 'NodeNotFound').length;

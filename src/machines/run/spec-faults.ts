@@ -1,7 +1,7 @@
-// What is wrong with a spec in ways that the API server cannot judge.
-import { labelKeyFault, type LabelSelector, selectorFault } from '../../api/selector.ts';
 import type { Spec } from '../../api/nodereload/spec.ts';
 import { canonicalID } from '../../api/nodereload/traits.ts';
+// What is wrong with a spec in ways that the API server cannot judge.
+import { labelKeyFault, type LabelSelector, selectorFault } from '../../api/selector.ts';
 import { isTimeZone } from './windows.ts';
 
 function firstRepeat(names: string[]): number {

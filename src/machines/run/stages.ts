@@ -1,10 +1,10 @@
 import { formatDuration, shortTimestamp, timestamp } from '../../api/duration.ts';
-import { durationMs } from '../../model/settings.ts';
 import type { Spec, Stage } from '../../api/nodereload/spec.ts';
 import type { PendingNode, StageStatus } from '../../api/nodereload/status.ts';
 import { count } from '../../api/text.ts';
-import { type Pass, type Wait, wakeAt } from './reconcile.ts';
+import { durationMs } from '../../model/settings.ts';
 import type { Plan } from './plan.ts';
+import { type Reconcile, type Wait, wakeAt } from './reconcile.ts';
 
 const WHOLE_PLAN: Stage = { name: 'all' };
 
@@ -30,21 +30,21 @@ export function initialStages(spec: Spec, plan: Plan): StageStatus[] {
 }
 
 /** The first stage that is not completed. Only its nodes may start. */
-export function currentStage({ status }: Pass): StageStatus | undefined {
+export function currentStage({ status }: Reconcile): StageStatus | undefined {
   return status.stages.find(({ phase }) => phase !== 'Completed');
 }
 
 /** Brings `status.stages` up to date. Returns what the current stage waits for. With `halted`, no soak ends. */
-export function advanceStages(pass: Pass, halted: boolean): Wait | undefined {
-  const { run, status } = pass;
+export function advanceStages(reconcile: Reconcile, halted: boolean): Wait | undefined {
+  const { run, status } = reconcile;
   let reached = true;
   let wait: Wait | undefined;
   status.stages = status.stages.map((before, index) => {
     const stage = stagesOf(run.spec)[index] ?? WHOLE_PLAN;
-    const result = advanceStage(pass, stage, before, { reached, halted });
+    const result = advanceStage(reconcile, stage, before, { reached, halted });
     if (reached) wait = result.wait;
     reached &&= result.state.phase === 'Completed';
-    if (run.spec.stages) reportChange(pass, before, result.state);
+    if (run.spec.stages) reportChange(reconcile, before, result.state);
     return result.state;
   });
   return wait;
@@ -56,12 +56,12 @@ interface StageResult {
 }
 
 function advanceStage(
-  pass: Pass,
+  reconcile: Reconcile,
   stage: Stage,
   before: StageStatus,
   { reached, halted }: { reached: boolean; halted: boolean },
 ): StageResult {
-  const { run, status, world } = pass;
+  const { run, status, world } = reconcile;
   const size = (nodes: PendingNode[]): number => membersOf(stage, nodes).length;
   const [pending, active, failed] = [size(status.pendingNodes), size(status.activeNodes), size(status.failedNodes)];
   const completed = size(status.completedNodes);
@@ -78,21 +78,21 @@ function advanceStage(
   }
   const soaks = durationMs(stage.soak) > 0 && completed > 0;
   if (pending + active > 0 || !reached || (halted && (soaks || failed > 0))) return { state: open };
-  if (soaks) return soak(pass, stage, { ...before, ...open });
+  if (soaks) return soak(reconcile, stage, { ...before, ...open });
   return { state: { ...open, phase: 'Completed', finishedAt: timestamp(world.now) } };
 }
 
-function soak(pass: Pass, stage: Stage, before: StageStatus): StageResult {
-  const { status, world } = pass;
+function soak(reconcile: Reconcile, stage: Stage, before: StageStatus): StageResult {
+  const { status, world } = reconcile;
   const nodes = membersOf(stage, status.completedNodes).map(({ nodeID, baseline }) => ({
     nodeID,
     ...world.target(nodeID, baseline),
   }));
   const length = formatDuration(durationMs(stage.soak));
 
-  const sick = nodes.find(({ sickness }) => sickness);
+  const sick = nodes.find(({ unhealthyReason }) => unhealthyReason);
   if (sick) {
-    const message = `Stage ${stage.name} must soak for ${length}, and starts over once ${sick.nodeID} is healthy: it ${sick.sickness}. Mend it, or cancel the run.`;
+    const message = `Stage ${stage.name} must soak for ${length}, and starts over once ${sick.nodeID} is healthy: it ${sick.unhealthyReason}. Fix it, or cancel the run.`;
     return { state: { ...before, phase: 'Soaking', soakStartedAt: undefined }, wait: { reason: 'Soaking', message } };
   }
   // A later mark shows a flap that no pass saw, as when the controller was down.
@@ -103,12 +103,12 @@ function soak(pass: Pass, stage: Stage, before: StageStatus): StageResult {
   const state = { ...before, soakStartedAt, healthMark: healthMark || undefined };
   if (world.now >= endsAt) return { state: { ...state, phase: 'Completed', finishedAt: timestamp(world.now) } };
 
-  wakeAt(pass, endsAt);
+  wakeAt(reconcile, endsAt);
   const message = `Stage ${stage.name} soaks for ${length}. The run goes on at ${shortTimestamp(endsAt)} if its nodes stay healthy.`;
   return { state: { ...state, phase: 'Soaking' }, wait: { reason: 'Soaking', message } };
 }
 
-function reportChange({ events }: Pass, before: StageStatus, after: StageStatus): void {
+function reportChange({ events }: Reconcile, before: StageStatus, after: StageStatus): void {
   if (after.startedAt && !before.startedAt) {
     events.push({ reason: 'StageStarted', message: `Started stage ${after.name}.` });
   }

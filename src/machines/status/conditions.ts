@@ -1,7 +1,7 @@
 import { shortTimestamp } from '../../api/duration.ts';
-import { describeProblem, type Problem } from '../../model/problem.ts';
 import { type Condition, isFinished } from '../../api/nodereload/status.ts';
-import type { Pass } from '../run/reconcile.ts';
+import { describeProblem, type Problem } from '../../model/problem.ts';
+import type { Reconcile } from '../run/reconcile.ts';
 
 type Verdict = Pick<Condition, 'status' | 'reason' | 'message'>;
 
@@ -13,17 +13,17 @@ const unmet = (problem: Problem): Verdict => ({
 });
 const NOT_CHECKED: Verdict = { status: 'Unknown', reason: 'NotChecked', message: 'Not checked yet.' };
 
-/** The gravest problem with the action: one that somebody must mend comes before one that a retry may. */
-function actionProblem({ world, problems }: Pass, initProblem: Problem | undefined): Problem | undefined {
+/** The gravest problem with the action: one that somebody must fix comes before one that a retry may. */
+function actionProblem({ world, problems }: Reconcile, initProblem: Problem | undefined): Problem | undefined {
   const planning = initProblem?.permanent ? undefined : initProblem;
-  const all = [world.blind, planning, world.preflight?.problem, ...problems, world.cleanupProblem];
+  const all = [world.cachesStale, planning, world.preflight?.problem, ...problems, world.cleanupProblem];
   return all.find((problem) => problem && problem.class !== 'API') ?? all.find(Boolean);
 }
 
 /** `undefined` means no news: the stored condition stands. */
-function verdicts(pass: Pass, initProblem: Problem | undefined): Record<string, Verdict | undefined> {
-  const { run, status, world } = pass;
-  const action = actionProblem(pass, initProblem);
+function verdicts(reconcile: Reconcile, initProblem: Problem | undefined): Record<string, Verdict | undefined> {
+  const { run, status, world } = reconcile;
+  const action = actionProblem(reconcile, initProblem);
   const queries = run.spec.gates?.blockingQueries?.length;
   // With no node left to start, nothing is looked up any more, and an old problem must not linger.
   const nothingToStart = status.totalNodes > 0 && (status.pendingNodes.length === 0 || isFinished(status.phase));
@@ -53,8 +53,12 @@ function rollUp(parts: Condition[]): Verdict {
 }
 
 /** Every condition is computed here, for `pass.status` with its new phase, reason and message. */
-export function conditionsOf(pass: Pass, initProblem: Problem | undefined, badEdit: Problem | undefined): Condition[] {
-  const { run, status, world } = pass;
+export function conditionsOf(
+  reconcile: Reconcile,
+  initProblem: Problem | undefined,
+  badEdit: Problem | undefined,
+): Condition[] {
+  const { run, status, world } = reconcile;
   const { phase, reason, message } = status;
   const stored = (type: string): Condition | undefined =>
     status.conditions.find((condition) => condition.type === type);
@@ -65,7 +69,7 @@ export function conditionsOf(pass: Pass, initProblem: Problem | undefined, badEd
     return { type, ...verdict, lastTransitionTime, observedGeneration: run.generation };
   };
 
-  const parts = Object.entries(verdicts(pass, initProblem)).map(([type, verdict]) =>
+  const parts = Object.entries(verdicts(reconcile, initProblem)).map(([type, verdict]) =>
     verdict ? condition(type, verdict) : (stored(type) ?? condition(type, NOT_CHECKED)),
   );
   const ending: Verdict = isFinished(phase)
@@ -75,7 +79,7 @@ export function conditionsOf(pass: Pass, initProblem: Problem | undefined, badEd
 
   if (phase === 'Failed') return [...conditions, condition('Stalled', met(reason, message))];
   if (isFinished(phase)) return conditions;
-  const stall = [badEdit, actionProblem(pass, initProblem), status.pendingNodes[0] && world.gates?.problem].find(
+  const stall = [badEdit, actionProblem(reconcile, initProblem), status.pendingNodes[0] && world.gates?.problem].find(
     (problem) => problem && problem.class !== 'API',
   );
   return stall

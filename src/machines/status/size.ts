@@ -2,8 +2,8 @@
 import { MAX_ACTIVE_NODES } from '../../api/constants.ts';
 import type { Spec } from '../../api/nodereload/spec.ts';
 import type { PendingNode, Status } from '../../api/nodereload/status.ts';
-import { clip, storedBytes } from '../../api/text.ts';
 import { TRAITS } from '../../api/nodereload/traits.ts';
+import { clip, storedBytes } from '../../api/text.ts';
 
 /** etcd takes 1.5 MiB. The rest is left for metadata. */
 export const OBJECT_BYTES = 1_540_000;

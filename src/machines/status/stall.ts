@@ -1,7 +1,7 @@
 import { shortTimestamp } from '../../api/duration.ts';
-import { describeProblem } from '../../model/problem.ts';
 import { statusSchema } from '../../api/nodereload/status.ts';
 import { clip } from '../../api/text.ts';
+import { describeProblem } from '../../model/problem.ts';
 import { MESSAGE_BYTES } from './size.ts';
 
 /** A status with a notice that the run is stalled by a bug or by corruption. The evidence stays as it is. */

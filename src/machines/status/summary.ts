@@ -1,12 +1,12 @@
 // The run's reason, message and events: what a person reads to learn why it stands where it does.
 import { formatDuration } from '../../api/duration.ts';
+import { countedNodes, type Status } from '../../api/nodereload/status.ts';
+import { canonicalID } from '../../api/nodereload/traits.ts';
+import { count, listSome } from '../../api/text.ts';
 import type { RunEvent } from '../../model/effects.ts';
 import { describeProblem, type Problem } from '../../model/problem.ts';
-import { budgetedNodes, type Status } from '../../api/nodereload/status.ts';
-import { count, listSome } from '../../api/text.ts';
-import { canonicalID } from '../../api/nodereload/traits.ts';
 import type { Clearance } from '../run/dependencies.ts';
-import { hasTooManyFailures, type Pass, stopOf } from '../run/reconcile.ts';
+import { hasTooManyFailures, type Reconcile, stopOf } from '../run/reconcile.ts';
 
 type Summary = Pick<Status, 'reason' | 'message'>;
 
@@ -25,10 +25,10 @@ function tally({ completedNodes, failedNodes, skippedNodes, pendingNodes, totalN
 }
 
 /** A mistyped name in `skipNodes` is no fault, since the list may name nodes that a selector left out. */
-function unknownSkips({ run, status }: Pass): string {
+function unknownSkips({ run, status }: Reconcile): string {
   if (!run.spec.skipNodes?.length) return '';
   const planned = new Set(
-    [...budgetedNodes(status), ...status.skippedNodes].map(({ nodeID }) => canonicalID(run.spec.action, nodeID)),
+    [...countedNodes(status), ...status.skippedNodes].map(({ nodeID }) => canonicalID(run.spec.action, nodeID)),
   );
   const unknown = run.spec.skipNodes.filter((nodeID) => !planned.has(canonicalID(run.spec.action, nodeID)));
   return unknown.length > 0 ? `spec.skipNodes names nodes that are not in the plan: ${listSome(unknown)}.` : '';
@@ -38,32 +38,32 @@ function sentences(...parts: (string | false)[]): string {
   return parts.filter(Boolean).join(' ');
 }
 
-function failure(pass: Pass): Summary {
-  const { status } = pass;
+function failure(reconcile: Reconcile): Summary {
+  const { status } = reconcile;
   const names = listSome(status.failedNodes.map(({ nodeID, reason }) => `${nodeID} (${reason})`));
-  const mend = status.cancelled
+  const fix = status.cancelled
     ? 'The run is cancelled.'
-    : `Mend the cause and raise spec.attempt to ${status.attempt + 1}, or give up on a node in spec.skipNodes.`;
+    : `Fix the cause and raise spec.attempt to ${status.attempt + 1}, or give up on a node in spec.skipNodes.`;
   // Raising maxFailures afterwards does not change why the run stopped.
-  const stoppedEarly = hasTooManyFailures(pass) || status.pendingNodes.length > 0;
+  const stoppedEarly = hasTooManyFailures(reconcile) || status.pendingNodes.length > 0;
   return {
     reason: stoppedEarly ? 'TooManyFailures' : 'NodesFailed',
-    message: sentences(`${tally(status)}.`, names && `Failed: ${names}.`, mend, unknownSkips(pass)),
+    message: sentences(`${tally(status)}.`, names && `Failed: ${names}.`, fix, unknownSkips(reconcile)),
   };
 }
 
-function stopping(pass: Pass): Summary {
+function stopping(reconcile: Reconcile): Summary {
   const [reason, cause] = {
     Delete: ['Deleting', 'The run is being deleted'],
     Cancel: ['Cancelling', 'The run is cancelled'],
     Fail: ['TooManyFailures', 'More nodes failed than maxFailures allows'],
-  }[stopOf(pass) ?? 'Fail'] as [string, string];
-  return { reason, message: `${cause}, and ends once no node is in flight. ${inFlight(pass.status)}` };
+  }[stopOf(reconcile) ?? 'Fail'] as [string, string];
+  return { reason, message: `${cause}, and ends once no node is in flight. ${inFlight(reconcile.status)}` };
 }
 
 /** For `pass.status` in its new phase. Its reason and message are still those of the last pass. */
-export function summarize(pass: Pass, wait: Clearance, initProblem: Problem | undefined): Summary {
-  const { status, world } = pass;
+export function summarize(reconcile: Reconcile, wait: Clearance, initProblem: Problem | undefined): Summary {
+  const { status, world } = reconcile;
   const { reason, message } = status;
   switch (status.phase) {
     case 'Pending':
@@ -75,25 +75,25 @@ export function summarize(pass: Pass, wait: Clearance, initProblem: Problem | un
     }
     case 'Waiting':
       if (typeof wait !== 'object') return { reason, message };
-      return { reason: wait.reason, message: sentences(wait.message, unknownSkips(pass)) };
+      return { reason: wait.reason, message: sentences(wait.message, unknownSkips(reconcile)) };
     case 'Paused': {
       const finishing = status.activeNodes.length > 0 && `Triggered nodes finish first. ${inFlight(status)}`;
       const queued = `Paused with ${count(status.pendingNodes.length, 'node')} to go. Set spec.state to Run to go on.`;
       return { reason: 'Paused', message: sentences(queued, finishing) };
     }
     case 'Stopping':
-      return stopping(pass);
+      return stopping(reconcile);
     case 'Succeeded': {
       const took = Date.parse(status.finishedAt ?? '') - Date.parse(status.startedAt ?? '');
       return { reason: 'Succeeded', message: `${tally(status)}, in ${formatDuration(took || 0)}.` };
     }
     case 'Cancelled': {
-      const cause = pass.run.deleting && !status.cancelled ? 'Stopped by its deletion' : 'Cancelled';
+      const cause = reconcile.run.deleting && !status.cancelled ? 'Stopped by its deletion' : 'Cancelled';
       const cleanup = world.cleanupProblem ? describeProblem(world.cleanupProblem) : false;
       return { reason: 'Cancelled', message: sentences(`${cause}. ${tally(status)}.`, cleanup) };
     }
     case 'Failed':
-      if (status.totalNodes > 0) return failure(pass);
+      if (status.totalNodes > 0) return failure(reconcile);
       if (!initProblem) return { reason, message };
       return {
         reason: initProblem.reason,

@@ -1,12 +1,12 @@
 import * as z from 'zod';
-import { type Problem, ProblemError } from '../../model/problem.ts';
-import type { Run } from '../../model/run.ts';
+import type { Cluster } from '../../actions/action.ts';
 import type { Operation } from '../../api/nodereload/status.ts';
 import { clip } from '../../api/text.ts';
-import { messageOf } from '../../kube/client/errors.ts';
+import { type Problem, ProblemError } from '../../model/problem.ts';
+import type { Run } from '../../model/run.ts';
+import { messageOf } from '../../util/errors.ts';
+import { parseJson } from '../../util/json.ts';
 import { RateLimiter } from '../../util/rate-limiter.ts';
-import type { Cluster } from '../../actions/action.ts';
-import { parseJson } from '../../cluster/caches/metadata.ts';
 import { type Http, urlUnder } from '../http.ts';
 import { type Credentials, readCredentials, secretNameOf } from './credentials.ts';
 

@@ -1,9 +1,10 @@
 import type { V1Secret } from '@kubernetes/client-node';
+import type { KubeClient } from '../../kube/client/client.ts';
+import { isPermissionDenied } from '../../kube/client/errors.ts';
+import { SECRETS } from '../../kube/client/resources.ts';
 import { ProblemError } from '../../model/problem.ts';
 import type { Run } from '../../model/run.ts';
-import type { KubeClient } from '../../kube/client/client.ts';
-import { isPermissionDenied, messageOf } from '../../kube/client/errors.ts';
-import { SECRETS } from '../../kube/client/resources.ts';
+import { messageOf } from '../../util/errors.ts';
 
 /** The secret values stay inside these two functions, so no log or dump of the object can show them. */
 export interface Credentials {

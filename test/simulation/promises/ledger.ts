@@ -1,4 +1,4 @@
-import { JOB_ORDER_ANNOTATION, RUN_UID_LABEL } from '../../../src/api/constants.ts';
+import { JOB_METADATA_ANNOTATION, RUN_UID_LABEL } from '../../../src/api/constants.ts';
 import type { VirtualClock } from '../world/clock.ts';
 import {
   type Call,
@@ -198,5 +198,5 @@ export class Ledger {
 }
 
 export function orderOf({ metadata }: Job): { nodeID: string; attempt: number; role: string } {
-  return JSON.parse(metadata.annotations?.[JOB_ORDER_ANNOTATION] ?? '{}');
+  return JSON.parse(metadata.annotations?.[JOB_METADATA_ANNOTATION] ?? '{}');
 }

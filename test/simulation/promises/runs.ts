@@ -1,9 +1,9 @@
 // What holds of every write to a run.
 import { isDeepStrictEqual } from 'node:util';
 import { RUN_FINALIZER } from '../../../src/api/constants.ts';
-import { type RawRun, readRun } from '../../../src/model/run.ts';
 import type { ActiveNode, Status } from '../../../src/api/nodereload/status.ts';
 import { TRAITS } from '../../../src/api/nodereload/traits.ts';
+import { type RawRun, readRun } from '../../../src/model/run.ts';
 import { isWindowOpen } from '../specs.ts';
 import type { Call, StoredRun } from '../world/objects.ts';
 import type { Operation } from '../world/services.ts';

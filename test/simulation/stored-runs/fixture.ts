@@ -53,7 +53,7 @@ export function restore({ now, reloaded, rebooting, instaclustr, objects }: Snap
   world.objects.load(objects);
   Object.assign(world.services, instaclustr);
   for (const name of rebooting) world.hosts.reboot(name);
-  world.clock.after(500, () => world.hosts.mendAll());
+  world.clock.after(500, () => world.hosts.fixAll());
   const call = { sentAt: world.clock.now, version: 0, watched: {} };
   for (const run of world.objects.list('nodereloads'))
     world.ledger.reloads.push(

@@ -1,7 +1,7 @@
 import type { V1DeleteOptions } from '@kubernetes/client-node';
+import { keyOf } from '../../../src/kube/cache/store.ts';
 import type { PatchOperation } from '../../../src/kube/client/client.ts';
 import { KubeError } from '../../../src/kube/client/errors.ts';
-import { keyOf } from '../../../src/kube/cache/store.ts';
 import type { KubeRequest } from '../../../src/kube/client/transport.ts';
 import type { Ledger } from '../promises/ledger.ts';
 import type { Call, Kind, Objects, Pod, Stored } from './objects.ts';

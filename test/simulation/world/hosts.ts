@@ -60,7 +60,7 @@ export class Hosts {
     this.report(name, true);
   }
 
-  mendAll(): void {
+  fixAll(): void {
     this.conducts.clear();
     for (const name of this.hosts.keys()) this.recover(name);
   }

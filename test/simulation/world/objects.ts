@@ -1,13 +1,13 @@
 import type { V1ObjectMeta, V1Secret } from '@kubernetes/client-node';
-import type { RawJob } from '../../../src/cluster/caches/jobs.ts';
-import type { RawNode } from '../../../src/cluster/caches/nodes.ts';
-import type { RawPod } from '../../../src/cluster/caches/pods.ts';
-import type { RawAttachment, RawBudget, RawWorkload } from '../../../src/cluster/caches/workloads.ts';
 import { HELD_BY_ANNOTATION } from '../../../src/api/constants.ts';
 import type { Spec } from '../../../src/api/nodereload/spec.ts';
 import type { Status } from '../../../src/api/nodereload/status.ts';
-import type { Wire } from '../../../src/kube/client/resources.ts';
+import type { RawJob } from '../../../src/cluster/caches/jobs.ts';
+import type { RawNode } from '../../../src/cluster/caches/nodes.ts';
+import type { RawPod } from '../../../src/cluster/caches/pods.ts';
+import type { RawAttachment, RawPDB, RawWorkload } from '../../../src/cluster/caches/workloads.ts';
 import { keyOf } from '../../../src/kube/cache/store.ts';
+import type { Wire } from '../../../src/kube/client/resources.ts';
 import type { VirtualClock } from './clock.ts';
 import { mergePatch } from './patches.ts';
 
@@ -25,7 +25,7 @@ export interface Kinds {
   nodes: Node;
   pods: Pod;
   jobs: Job;
-  poddisruptionbudgets: RawBudget & Stored;
+  poddisruptionbudgets: RawPDB & Stored;
   volumeattachments: RawAttachment & Stored;
   deployments: RawWorkload & Stored;
   replicasets: RawWorkload & Stored;

@@ -1,9 +1,9 @@
 import { describe, expect, test } from '@jest/globals';
+import { InstaclustrAction } from '../../../src/actions/mechanisms/instaclustr-api.ts';
+import { KubeError } from '../../../src/kube/client/errors.ts';
 import { InstaclustrApi } from '../../../src/services/instaclustr/api.ts';
 import { readCredentials } from '../../../src/services/instaclustr/credentials.ts';
-import { InstaclustrAction } from '../../../src/actions/mechanisms/instaclustr-api.ts';
 import { sleep } from '../../../src/util/clock.ts';
-import { KubeError } from '../../../src/kube/client/errors.ts';
 import { FakeClock } from '../kube/support.ts';
 
 const HOUR_MS = 3_600_000;

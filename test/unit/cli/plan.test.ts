@@ -9,7 +9,7 @@ function rehearsal(spec, letters, { sick = '', held = '', busy = '', controlPlan
   const { waves, standstill } = rehearse(run, run.status, {
     now: T0,
     target: (id) => ({
-      sickness: sick.includes(id) ? 'is not Ready' : undefined,
+      unhealthyReason: sick.includes(id) ? 'is not Ready' : undefined,
       controlPlane: controlPlane.includes(id),
     }),
     holder: (id) => (held.includes(id) ? { run: 'ops/other', ours: false } : undefined),

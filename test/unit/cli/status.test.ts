@@ -2,12 +2,12 @@ import { stripVTControlCharacters } from 'node:util';
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import stringWidth from 'string-width';
-import { readRun } from '../../../src/model/run.ts';
 import { changesBetween } from '../../../src/cli/status/changes.ts';
 import { endOf } from '../../../src/cli/status/command.ts';
 import { timeLeftMs } from '../../../src/cli/status/estimate.ts';
 import { statusView } from '../../../src/cli/status/view.ts';
 import { toJson } from '../../../src/cli/terminal/output.ts';
+import { readRun } from '../../../src/model/run.ts';
 import { at, completed, draining, failed, pending, pipe, rawRun, reloading, runOf, T0, terminal } from './support.ts';
 
 const after = (seconds) => T0 + seconds * 1000;

@@ -1,6 +1,6 @@
 import { timestamp } from '../../../src/api/duration.ts';
-import { readRun } from '../../../src/model/run.ts';
 import { screenOf } from '../../../src/cli/terminal/screen.ts';
+import { readRun } from '../../../src/model/run.ts';
 
 export const T0 = Date.parse('2030-01-07T10:00:00Z');
 export const at = (seconds) => timestamp(T0 + seconds * 1000);

@@ -1,8 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
+import { JOB_ROLES } from '../../../src/api/constants.ts';
 import { verbatim } from '../../../src/cluster/jobs/host-pod.ts';
 import { jobName } from '../../../src/cluster/jobs/manifest.ts';
-import { JOB_ROLES } from '../../../src/api/constants.ts';
 import { readRequest } from '../../sandbox/nodes/guard.ts';
 
 const nodeID = fc.oneof(

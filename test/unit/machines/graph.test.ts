@@ -1,11 +1,11 @@
 import { expect, test } from '@jest/globals';
 import { transition } from 'xstate';
 import { getAdjacencyMap } from 'xstate/graph';
-import { settingsOf } from '../../../src/model/settings.ts';
 import { specSchema } from '../../../src/api/nodereload/spec.ts';
 import { PHASES, STEPS } from '../../../src/api/nodereload/status.ts';
 import { nodeMachine } from '../../../src/machines/node/machine.ts';
 import { runMachine } from '../../../src/machines/run/machine.ts';
+import { settingsOf } from '../../../src/model/settings.ts';
 
 /** Every combination of the given values. */
 function combinations(fields) {
@@ -66,7 +66,7 @@ const empty = { remaining: [], volumes: [] };
 const FACTS = [
   {},
   { target: undefined },
-  { target: { sickness: 'is not Ready' } },
+  { target: { unhealthyReason: 'is not Ready' } },
   { hold: { ours: false } },
   { hold: { ...cordoned, cordoned: false } },
   { drain: undefined },
@@ -75,7 +75,7 @@ const FACTS = [
   { drain: { ...empty, remaining: ['pod'], blocked: 'by a budget' } },
   { unfit: { reason: 'ReloadFailed', message: 'no' } },
   { hook: { state: 'done' } },
-  { hook: { state: 'done' }, target: { sickness: 'is not Ready' } },
+  { hook: { state: 'done' }, target: { unhealthyReason: 'is not Ready' } },
   { obstacle: { message: 'a budget', eviction: true } },
   { refusal: { kind: 'Deferred' } },
   { refusal: { kind: 'Failed', failure: { reason: 'ReloadFailed', message: 'no' } } },

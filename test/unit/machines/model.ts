@@ -1,7 +1,7 @@
 // The least world that the machines can run in: effects apply at once, and nothing else is simulated.
 import { RUN_FINALIZER, PLANNED_ANNOTATION } from '../../../src/api/constants.ts';
-import { readRun } from '../../../src/model/run.ts';
 import { advance } from '../../../src/machines/run/advance.ts';
+import { readRun } from '../../../src/model/run.ts';
 
 export const START = Date.parse('2026-01-05T12:00:00Z');
 
@@ -121,7 +121,7 @@ export class Model {
       const { ready, flaps, labels, controlPlane } = node;
       const healthMark = String(flaps).padStart(4, '0');
       return {
-        sickness: ready ? undefined : 'is not Ready',
+        unhealthyReason: ready ? undefined : 'is not Ready',
         healthMark,
         group: labels[spec.topologyKey],
         controlPlane,

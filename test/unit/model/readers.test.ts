@@ -1,10 +1,10 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { formatDuration, parseDuration } from '../../../src/api/duration.ts';
-import { readRun } from '../../../src/model/run.ts';
 import { matches, selectorQuery } from '../../../src/api/selector.ts';
 import { clip, storedBytes } from '../../../src/api/text.ts';
 import { advance, stall } from '../../../src/machines/run/advance.ts';
+import { readRun } from '../../../src/model/run.ts';
 import { Model, nodeList } from '../machines/model.ts';
 
 test.each([

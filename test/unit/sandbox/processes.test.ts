@@ -1,5 +1,5 @@
-import { expect, test } from '@jest/globals';
 import { existsSync } from 'node:fs';
+import { expect, test } from '@jest/globals';
 import { Daemon, exec, retryOnPortRace } from '../../sandbox/processes.ts';
 import { consistently, eventually } from '../../sandbox/wait.ts';
 

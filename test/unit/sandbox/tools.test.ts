@@ -1,9 +1,9 @@
-import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
+import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { exec, tempDir } from '../../sandbox/processes.ts';
 import { describeTool } from '../../sandbox/tools/catalog.ts';
 import { findTool } from '../../sandbox/tools/find.ts';

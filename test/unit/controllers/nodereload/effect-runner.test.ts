@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
-import { EffectRunner } from '../../../../src/controllers/nodereload/effect-runner.ts';
 import { Watchdog } from '../../../../src/controllers/manager/watchdog.ts';
+import { EffectRunner } from '../../../../src/controllers/nodereload/effect-runner.ts';
 import { KubeError } from '../../../../src/kube/client/errors.ts';
 import { FakeClock, settle } from '../../kube/support.ts';
 
@@ -17,7 +17,7 @@ function newRunner() {
   const runner = new EffectRunner({ ...options, supervise: watchdog.supervise });
   const perform = ({ node }) => new Promise((resolve, reject) => calls.push({ id: node.nodeID, resolve, reject }));
   const pass = async (nodes) => {
-    runner.beginPass();
+    runner.beginReconcile();
     const retryAt = runner.start(nodes.map(trigger), nodes, perform);
     await settle();
     return retryAt && retryAt - clock.now();
@@ -39,7 +39,7 @@ test('a node runs one effect at a time, and holds up no other node', async () =>
 test('an effect that ends while a pass stores its status is not repeated by that pass', async () => {
   const { runner, calls, perform, pass } = newRunner();
   await pass([a]);
-  runner.beginPass();
+  runner.beginReconcile();
   calls[0].resolve();
   await settle();
   runner.start([trigger(a)], [a], perform);

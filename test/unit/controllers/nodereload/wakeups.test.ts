@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
-import { createCaches } from '../../../../src/cluster/caches/caches.ts';
 import { HELD_BY_ANNOTATION } from '../../../../src/api/constants.ts';
+import { createCaches } from '../../../../src/cluster/caches/caches.ts';
 import { Runs } from '../../../../src/controllers/nodereload/runs.ts';
 import { Wakeups } from '../../../../src/controllers/nodereload/wakeups.ts';
 

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { Reflector } from '../../../../src/kube/cache/reflector.ts';
-import { PODS } from '../../../../src/kube/client/resources.ts';
 import { Store } from '../../../../src/kube/cache/store.ts';
+import { PODS } from '../../../../src/kube/client/resources.ts';
 import { afterTest, clientFor, FakeClock, json, serve, until } from '../support.ts';
 
 const pod = (name, version) => ({ metadata: { name, uid: name, resourceVersion: String(version) } });

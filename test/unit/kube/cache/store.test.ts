@@ -17,7 +17,7 @@ test('a key holds the namespace only when there is one', () => {
 
 test('versions compare as numbers, and the echo of our own write is not a change', () => {
   const { store, changes } = newStore();
-  store.learn(pod('a', 10));
+  store.writeThrough(pod('a', 10));
   store.apply('ADDED', pod('a', 9));
   store.apply('MODIFIED', pod('a', 10));
   store.replace([pod('a', 10)], '11');
@@ -26,7 +26,7 @@ test('versions compare as numbers, and the echo of our own write is not a change
 
 test('the deletion of an earlier object of the same name leaves the later one', () => {
   const { store } = newStore();
-  store.learn(pod('a', 5, 'second'));
+  store.writeThrough(pod('a', 5, 'second'));
   store.apply('DELETED', pod('a', 4, 'first'));
   store.forget('a', 'first');
   expect(store.get('a').uid).toBe('second');
@@ -35,7 +35,7 @@ test('the deletion of an earlier object of the same name leaves the later one', 
 test('a slow reply does not bring back what the watch saw deleted', () => {
   const { store } = newStore();
   store.apply('DELETED', pod('a', 3));
-  expect(store.learn(pod('a', 2))).toEqual(pod('a', 2));
+  expect(store.writeThrough(pod('a', 2))).toEqual(pod('a', 2));
   expect(store.size).toBe(0);
 });
 
@@ -55,13 +55,13 @@ test('a list from a restored server wins over all that was watched, learned and 
   store.forget('b', 'b');
   store.replace([pod('a', 2), pod('b', 3)], '10');
   store.apply('MODIFIED', pod('a', 11));
-  store.learn(pod('d', 12));
+  store.writeThrough(pod('d', 12));
   expect([...store.values()]).toEqual([pod('a', 11), pod('b', 3), pod('d', 12)]);
 });
 
 test('a list that is older than what was learned before it was asked for is from a restored server', () => {
   const { store } = newStore();
-  store.learn(pod('a', 50));
+  store.writeThrough(pod('a', 50));
   store.beginList();
   store.replace([pod('a', 2)], '10');
   expect(store.get('a')).toEqual(pod('a', 2));
@@ -137,7 +137,7 @@ test('under any interleaving the store only moves forward, and ends equal to the
         watched += pick % (log.length - watched + 1);
         store.replace([...stateAt(watched).values()], String(watched));
       } else if (kind === 'learn' && past && pastType !== 'DELETED') {
-        store.learn(past);
+        store.writeThrough(past);
         const isCurrent = stateAt(log.length).get(past.name) === past;
         if (isCurrent && store.get(past.name)?.resourceVersion !== past.resourceVersion) faults.push('not learned');
       } else if (kind === 'forget' && pastType === 'DELETED') {

@@ -1,7 +1,8 @@
 import { expect, test } from '@jest/globals';
 import { missingPermissions } from '../../../../src/kube/client/access.ts';
-import { isPermissionDenied, KubeError, messageOf } from '../../../../src/kube/client/errors.ts';
+import { isPermissionDenied, KubeError } from '../../../../src/kube/client/errors.ts';
 import { JOBS, NODES, pathOf, PODS } from '../../../../src/kube/client/resources.ts';
+import { messageOf } from '../../../../src/util/errors.ts';
 import { clientFor, json, serve } from '../support.ts';
 
 test('a path names the group, namespace, object and subresource, escaped', () => {

@@ -6,8 +6,8 @@ import { pipeline } from 'node:stream';
 import { beforeEach, describe, expect, test } from '@jest/globals';
 import { loadConnection } from '../../../../src/kube/client/connection.ts';
 import { proxyFor } from '../../../../src/kube/client/proxy.ts';
-import { selfSigned } from './certificates.ts';
 import { afterTest, FakeClock, json, serve, transportFor } from '../support.ts';
+import { selfSigned } from './certificates.ts';
 
 const GET = { method: 'GET', path: '/x' };
 const TLS = selfSigned('api.test');

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
-import { selfSigned } from './certificates.ts';
 import { anonymous, json, serve, transportFor, until } from '../support.ts';
+import { selfSigned } from './certificates.ts';
 
 const GET = { method: 'GET', path: '/x' };
 const POST = { method: 'POST', path: '/x', body: { text: 'é' } };

@@ -48,7 +48,7 @@ test('names are legal for the longest object name and sort in order, even if the
 test.each([
   ['a lost reply is retried under the same name, and a conflict is then success', [0, 409], 2, []],
   ['an event is given up after five attempts', [500, 429, 0, 503, 500], 5, ['refused']],
-  ['a refusal that no retry can mend is reported at once', [403], 1, ['refused']],
+  ['a refusal that no retry can fix is reported at once', [403], 1, ['refused']],
 ])('%s', async (_, codes, attempts, reported) => {
   const { recorder, record, clock, sent, errors } = newRecorder({ codes });
   record('a', 'hello');

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
-import { sleep } from '../../../../src/util/clock.ts';
 import { KubeError } from '../../../../src/kube/client/errors.ts';
 import { LeaderElection } from '../../../../src/kube/runtime/leader-election.ts';
+import { sleep } from '../../../../src/util/clock.ts';
 import { clientOf, FakeClock } from '../support.ts';
 
 function newCluster() {

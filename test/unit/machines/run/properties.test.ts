@@ -42,13 +42,13 @@ const happening = fc.oneof(
   { weight: 6, arbitrary: fc.constant({ kind: 'pass' }) },
   { weight: 3, arbitrary: fc.constant({ kind: 'boot' }) },
   { weight: 2, arbitrary: fc.record({ kind: fc.constant('wait'), minutes: fc.constantFrom(1, 20, 24 * 60) }) },
-  { weight: 1, arbitrary: fc.record({ kind: fc.constantFrom('sicken', 'remove', 'skip'), name }) },
+  { weight: 1, arbitrary: fc.record({ kind: fc.constantFrom('turnUnhealthy', 'remove', 'skip'), name }) },
   { weight: 2, arbitrary: fc.record({ kind: fc.constantFrom('Paused', 'Run', 'Run', 'retry', 'approve') }) },
-  { weight: 1, arbitrary: fc.record({ kind: fc.constantFrom('mend', 'mend', 'mend', 'Cancelled') }) },
+  { weight: 1, arbitrary: fc.record({ kind: fc.constantFrom('fix', 'fix', 'fix', 'Cancelled') }) },
 );
 const history = fc.array(happening, { minLength: 20, maxLength: 80 });
 
-function mend(model) {
+function fix(model) {
   for (const machine of model.nodes.values()) {
     machine.dies = false;
     if (!machine.down) model.setReady(machine.name, true);
@@ -62,9 +62,9 @@ function approve(model) {
 function apply(model, { kind, name: nodeID, minutes }) {
   if (kind === 'boot') model.boot();
   if (kind === 'wait') model.now += minutes * 60_000;
-  if (kind === 'sicken' && model.nodes.has(nodeID)) model.setReady(nodeID, false);
+  if (kind === 'turnUnhealthy' && model.nodes.has(nodeID)) model.setReady(nodeID, false);
   if (kind === 'remove') model.nodes.delete(nodeID);
-  if (kind === 'mend') mend(model);
+  if (kind === 'fix') fix(model);
   if (kind === 'skip') model.edit({ skipNodes: [...(model.spec.skipNodes ?? []), nodeID] });
   if (kind === 'retry') model.edit({ attempt: (model.spec.attempt ?? 1) + 1 });
   if (kind === 'approve') approve(model);
@@ -195,7 +195,7 @@ test('restoring from JSON at each step changes nothing', () => {
   );
 });
 
-test('once all is mended and approved, the run ends, and leaves no completed node held or cordoned', () => {
+test('once all is fixed and approved, the run ends, and leaves no completed node held or cordoned', () => {
   fc.assert(
     fc.property(spec, cluster, history, (generated, nodes, happenings) => {
       const model = new Model(generated, nodes);
@@ -203,7 +203,7 @@ test('once all is mended and approved, the run ends, and leaves no completed nod
         apply(model, each);
         model.pass();
       }
-      mend(model);
+      fix(model);
       approve(model);
       model.boot();
       model.settle().edit({ state: 'Run', attempt: 1000 });
