@@ -27,10 +27,10 @@ export function kubectlScript(scope: Scope): Promise<number> {
 export async function bareLoop(scope: Scope): Promise<number> {
   const nodes = await Mirror.of(scope, pathOf('nodes'));
   const pods = await Mirror.of(scope, scope.path('pods'));
-  const budgets = await Mirror.of(scope, scope.path('poddisruptionbudgets'));
+  const pdbs = await Mirror.of(scope, scope.path('poddisruptionbudgets'));
   const podsOn = (node: string): Json[] => pods.all().filter(({ spec }) => spec.nodeName === node);
-  const budgetVersions = (): string =>
-    budgets
+  const pdbVersions = (): string =>
+    pdbs
       .all()
       .map(({ metadata }) => metadata.resourceVersion)
       .join();
@@ -38,14 +38,14 @@ export async function bareLoop(scope: Scope): Promise<number> {
   async function evict({ metadata: { name } }: Json): Promise<void> {
     const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name } };
     for (;;) {
-      const tried = budgetVersions();
+      const tried = pdbVersions();
       try {
         return await scope.api.create(`${scope.path('pods', name)}/eviction`, eviction);
       } catch (error) {
         if (!(error instanceof ApiError && error.status === 429)) throw error;
       }
-      await budgets.until(
-        () => budgetVersions() !== tried && budgets.all().every(({ status }) => status.disruptionsAllowed > 0),
+      await pdbs.until(
+        () => pdbVersions() !== tried && pdbs.all().every(({ status }) => status.disruptionsAllowed > 0),
       );
     }
   }
@@ -62,5 +62,5 @@ export async function bareLoop(scope: Scope): Promise<number> {
       await nodes.until(() => nodes.get(name).status.nodeInfo.bootID !== bootID);
       await scope.api.patch(path, { spec: { unschedulable: null } });
     }
-  }).finally(() => Promise.all([nodes.stop(), pods.stop(), budgets.stop()]));
+  }).finally(() => Promise.all([nodes.stop(), pods.stop(), pdbs.stop()]));
 }

@@ -9,8 +9,8 @@ import { smallRun } from './cases/small-run.ts';
 import { note, type Row, table } from './report.ts';
 
 const CASES: Record<string, () => Promise<Row[]>> = {
-  small: () => smallRun({ budget: false }),
-  budget: () => smallRun({ budget: true }),
+  small: () => smallRun({ pdb: false }),
+  pdb: () => smallRun({ pdb: true }),
   hundreds: () => fleet([300]),
   thousands: () => fleet([500, 5000]),
   cluster: bigCluster,

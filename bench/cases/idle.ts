@@ -32,7 +32,7 @@ export function idle(): Promise<Row[]> {
     await Promise.all(Array.from({ length: FINISHED_RUNS - 1 }, () => copyRun(finished, scope)));
 
     return withController(sandbox, async (controller) => {
-      // From the moment that its caches are full, so that its first pass over every run counts.
+      // From the moment that its caches are full, so that its first reconcile of every run counts.
       const since = Date.parse(controller.logs.find(({ msg }) => msg === 'leading').time);
       await sleep(IDLE_SECONDS * 1000);
       const requests = await sandbox.audit.requests({ user: CONTROLLER_USER, since });

@@ -8,22 +8,22 @@ const PODS = 8;
 const ROUNDS = 5;
 
 /** Four fresh nodes, over which the scheduler spreads the pods of one Deployment. */
-export async function smallScope(sandbox: Sandbox, budget: boolean): Promise<Scope> {
+export async function smallScope(sandbox: Sandbox, pdb: boolean): Promise<Scope> {
   const scope = await sandbox.scope();
   await scope.addNodes(NODES, { rebootMs: 200, podStopMs: 100 });
   // In a large cluster the controller manager takes longer to start than a test would wait.
   await scope.deployment('web', { replicas: PODS, wait: false });
   const deployments = await Mirror.of(scope, scope.path('deployments'));
   await deployments.until(() => deployments.get('web').status.readyReplicas === PODS).finally(deployments.stop);
-  if (budget) await scope.pdb('web', { maxUnavailable: 1 });
+  if (pdb) await scope.pdb('web', { maxUnavailable: 1 });
   return scope;
 }
 
-export function smallRun({ budget }: { budget: boolean }): Promise<Row[]> {
+export function smallRun({ pdb }: { pdb: boolean }): Promise<Row[]> {
   return withCluster({}, (sandbox) =>
     withController(sandbox, async () => {
       const perNode = async (way: (scope: Scope) => Promise<number>): Promise<number> =>
-        (await way(await smallScope(sandbox, budget))) / NODES;
+        (await way(await smallScope(sandbox, pdb))) / NODES;
 
       // Warms up the control plane, the controller and kubectl's discovery cache.
       await perNode(rebootAll);
@@ -39,7 +39,7 @@ export function smallRun({ budget }: { budget: boolean }): Promise<Row[]> {
         note(`  ${name}: ${times.map((time) => figure(time, 3)).join(' ')} s a node`);
       }
 
-      const subject = budget ? 'the same, disruption budget of 1' : '4 nodes, 8 pods';
+      const subject = pdb ? 'the same, PDB of 1' : '4 nodes, 8 pods';
       const time = (who: string, seconds: number): Row => ({
         subject,
         measure: `time a node, ${who}`,
@@ -51,7 +51,7 @@ export function smallRun({ budget }: { budget: boolean }): Promise<Row[]> {
         time('bare watch loop', median(bare)),
         time('NodeReload', median(product)),
         { subject, measure: 'bare loop against the script', result: `${figure(speedOf(bare), 2)}×` },
-        { subject, measure: 'NodeReload against the script', ...atLeast(speedOf(product), budget ? 10 : 3, '×', 2) },
+        { subject, measure: 'NodeReload against the script', ...atLeast(speedOf(product), pdb ? 10 : 3, '×', 2) },
       ];
     }),
   );

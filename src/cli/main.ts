@@ -7,7 +7,7 @@ import { createProgram } from './program.ts';
 
 const [, executable = '', ...args] = process.argv;
 
-// A reader such as `head` may leave early. That is no fault to report, and no success either.
+// A reader such as `head` may leave early. Exit silently, with the code that SIGPIPE would give.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') throw error;
   process.exit(EXIT.brokenPipe);

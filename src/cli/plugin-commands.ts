@@ -87,7 +87,7 @@ function addStart(program: Command): void {
     .option('--max-failures <amount>', 'failed nodes to put up with, as a number or a percentage (default: 0)')
     .option('--node-timeout <duration>', 'how long a node may take from its trigger until it is healthy (default: 15m)')
     .option('--settle-time <duration>', 'how long a node must stay healthy after its reload')
-    .option('--topology-key <label>', 'nodes in flight together share one value of this Node label')
+    .option('--topology-key <label>', 'nodes that are active together share one value of this Node label')
     .option('--drain', 'cordon and drain each Node first (default for Reboot)')
     .option('--no-drain', 'neither cordon nor drain')
     .option('--drain-timeout <duration>', 'how long a drain may take (default: 10m)')
@@ -109,8 +109,7 @@ function addStart(program: Command): void {
 function addStatus(program: Command): void {
   const command = define(program, 'status', {
     summary: 'show how far a run is, and what it waits for',
-    description:
-      'Show the progress of a run, the time left, what each node in flight waits for, and the nodes over time.',
+    description: 'Show the progress of a run, the time left, what each active node waits for, and the nodes over time.',
     examples: [
       ['Follow a run to its end', 'status new-kernel --watch'],
       ['List its failed nodes', 'status new-kernel -o json | jq .status.failedNodes'],
@@ -130,7 +129,7 @@ function addStatus(program: Command): void {
 const EDITS: Record<EditName, Help & { operand?: [string, string] }> = {
   pause: {
     summary: 'start no more nodes for now',
-    description: 'Pause a run. Triggered nodes finish; the others in flight are released and queued again.',
+    description: 'Pause a run. Triggered nodes finish; the other active nodes are released and queued again.',
     examples: [['Pause a run', 'pause new-kernel']],
   },
   resume: {

@@ -24,7 +24,7 @@ async function expectTakenInTurns(machines, runs) {
   }
 }
 
-test.concurrent('topologyKey takes a selector plan zone by zone, as many at once as the budget allows', async () => {
+test.concurrent('topologyKey takes a selector plan zone by zone, as many at once as maxUnavailable allows', async () => {
   const scope = await sandbox.scope();
   const nodes = await scope.addNodes(6, (index) => ({ labels: { [ZONE]: 'ba'[index % 2] }, holdRunning: ['reboot'] }));
   const [zoneB, zoneA] = [0, 1].map((rest) => nodes.filter((_, index) => index % 2 === rest));
@@ -82,7 +82,7 @@ test.concurrent("topologyKey gives a pod its Node's zone", async () => {
   expect((await scope.pods('left')).map((pod) => pod.metadata.uid)).not.toContain(inA[0].metadata.uid);
 });
 
-test.concurrent('a run rounds a percentage down, and follows an edit of the budget', async () => {
+test.concurrent('a run rounds a percentage down, and follows an edit of maxUnavailable', async () => {
   const scope = await sandbox.scope();
   const nodes = await scope.addNodes(5, { holdRunning: ['reboot'] });
   const run = await scope.createRun({ action: 'Reboot', nodes: nodeList(nodes), maxUnavailable: '59%' });
@@ -119,7 +119,7 @@ test.concurrent('two runs created together with opposite orders both finish, and
   await expectTakenInTurns(nodes, runs);
 });
 
-test.concurrent('overlapping runs keep the smaller budget while both are at work', async () => {
+test.concurrent('overlapping runs keep the smaller maxUnavailable while both are at work', async () => {
   const scope = await sandbox.scope();
   const nodes = await scope.addNodes(4, { holdRunning: ['reboot'] });
   const careful = await scope.createRun({ action: 'Reboot', nodes: nodeList(nodes) }, { name: 'careful' });
@@ -166,7 +166,7 @@ test.concurrent('a run waits for a node that failed in another run, until that r
 });
 
 // The rule spans the cluster, so all of it is in one test.
-test.concurrent('control-plane nodes go last and one at a time, whatever the budget and however many runs', async () => {
+test.concurrent('control-plane nodes go last and one at a time, whatever maxUnavailable is and however many runs', async () => {
   const scope = await sandbox.scope();
   const planes = await scope.addNodes(2, { controlPlane: true, holdRunning: ['reboot'] });
   const [worker] = await scope.addNodes(1);
@@ -188,7 +188,7 @@ test.concurrent('control-plane nodes go last and one at a time, whatever the bud
   expect(scope.ledger.only((name) => name !== worker.name).peak('unavailable')).toBe(1);
 });
 
-test('stale reads and conflicting writes never take two runs past a budget of 2', async () => {
+test('stale reads and conflicting writes never take two runs past a maxUnavailable of 2', async () => {
   await sandbox.killControllers();
   const proxy = await sandbox.startProxy();
   await sandbox.startController({ via: proxy });

@@ -202,9 +202,9 @@ describe('an installed release', () => {
     await sandbox.api.patch(pathOf('namespaces', '', SYSTEM_NAMESPACE), { metadata: { labels } });
 
     await sandbox.upgradeChart({ values: { replicas: 2 }, args: setFlags(PROMETHEUS) });
-    const budget = pathOf('poddisruptionbudgets', SYSTEM_NAMESPACE, RELEASE);
+    const pdb = pathOf('poddisruptionbudgets', SYSTEM_NAMESPACE, RELEASE);
     const oneMayGo = async (): Promise<void> =>
-      expect((await sandbox.api.get(budget)).status).toMatchObject({ currentHealthy: 2, disruptionsAllowed: 1 });
+      expect((await sandbox.api.get(pdb)).status).toMatchObject({ currentHealthy: 2, disruptionsAllowed: 1 });
     await eventually(oneMayGo);
 
     // What a drain does, without kubectl's pause of five seconds after a refusal.

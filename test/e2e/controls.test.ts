@@ -151,7 +151,7 @@ test.concurrent('only an attempt above every earlier one retries, and the failed
   expect(reasons(await run.waitForEvent('Succeeded')).join(' ')).toContain('Failed Retried Resumed NodeStarted');
 });
 
-test.concurrent('a retry leaves a command in flight alone, and runs the failed one again', async () => {
+test.concurrent('a retry leaves a running command alone, and runs the failed one again', async () => {
   const scope = await sandbox.scope();
   const [failing, slow] = await scope.addNodes(2);
   failing.set({ fail: { command: { exitCode: 1 } } });
@@ -187,15 +187,15 @@ test.concurrent('skipNodes drops a pending or draining node, and spares a trigge
   expect(pending.ledger.changes).toEqual([]);
 });
 
-test.concurrent('a sick node leaves the budget when it is skipped, and a mistyped name is pointed out', async () => {
+test.concurrent('an unhealthy node stops counting against maxUnavailable when it is skipped, and a mistyped name is pointed out', async () => {
   const scope = await sandbox.scope();
-  const [healthy, sick] = await scope.addNodes(2);
-  await sick.setReady(false);
+  const [healthy, unhealthy] = await scope.addNodes(2);
+  await unhealthy.setReady(false);
   const run = await reboot(scope, { skipNodes: ['mistyped'] });
   const { message } = await run.waitForPhase('Waiting', { reason: 'BudgetExhausted' });
   expect(message).toContain('not in the plan: mistyped');
 
-  await run.patch({ skipNodes: [sick.name] });
+  await run.patch({ skipNodes: [unhealthy.name] });
   await run.waitForPhase('Succeeded');
   expect(scope.ledger.rebootOrder).toEqual([healthy.name]);
 });

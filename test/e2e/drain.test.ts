@@ -13,7 +13,7 @@ async function podWrites({ namespace }: Scope): Promise<string[]> {
     .map(({ verb, resource, code }) => `${verb} ${resource} ${code}`);
 }
 
-describe('disruption budgets', () => {
+describe('PodDisruptionBudgets', () => {
   test.concurrent('one that allows nothing is named, and at the timeout the node is given back', async () => {
     const scope = await sandbox.scope();
     const [node] = await scope.addNodes(1);
@@ -36,7 +36,7 @@ describe('disruption budgets', () => {
     expect(new Set(await podWrites(scope))).toEqual(new Set(['create pods/eviction 429']));
   });
 
-  test.concurrent('a blocked eviction is not polled, and passes as soon as the budget allows', async () => {
+  test.concurrent('a blocked eviction is not polled, and succeeds as soon as the PDB allows', async () => {
     const scope = await sandbox.scope();
     const [node, spare] = await scope.addNodes(2);
     await scope.deployment('web', { startOn: [node] });
@@ -73,17 +73,17 @@ describe('disruption budgets', () => {
   test.concurrent.each([
     ['between two evictions', false],
     ['while an eviction is on its way', true],
-  ])('a blocked pod that is recreated elsewhere %s is left alone', async (_, inFlight) => {
+  ])('a blocked pod that is recreated elsewhere %s is left alone', async (_, duringRequest) => {
     const scope = await sandbox.scope();
     const [node, spare] = await scope.addNodes(2);
     const [old] = await scope.statefulSet('web', { startOn: [node] });
     await scope.pdb('web', { minAvailable: 1 });
-    const budget = scope.path('poddisruptionbudgets', 'web');
+    const pdb = scope.path('poddisruptionbudgets', 'web');
     const run = await scope.createRun(reboot([node]));
     await run.waitForEvent('DrainBlocked');
     const eviction = proxy().hold({ path: `${scope.path('pods', 'web-0')}/eviction` });
-    if (inFlight) {
-      await sandbox.api.delete(budget);
+    if (duringRequest) {
+      await sandbox.api.delete(pdb);
       await eviction.waitForHit();
     }
 
@@ -92,7 +92,7 @@ describe('disruption budgets', () => {
       const [pod] = await scope.waitForPods('web', 1);
       return pod.metadata.uid !== old.metadata.uid && pod;
     });
-    await sandbox.api.delete(budget);
+    await sandbox.api.delete(pdb);
     eviction.clear();
     await run.waitForPhase('Succeeded');
 

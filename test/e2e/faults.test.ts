@@ -62,7 +62,7 @@ describe('a fault that spares the process', () => {
     await expectSurvived(rollout);
   });
 
-  test.concurrent('a Retry-After is waited out, however long a pass then takes', async () => {
+  test.concurrent('a Retry-After is waited out, however long a reconcile then takes', async () => {
     const scope = await sandbox.scope();
     const trigger = { path: '/status', body: '"Triggering"', when: about(scope) };
     const fault = proxy.fail({ ...trigger, times: 1 }, 429, { retryAfter: 8 });

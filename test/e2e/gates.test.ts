@@ -32,7 +32,7 @@ async function gatedRun(gates, spec = {}) {
   return { scope, node, run: await scope.createRun({ action: 'Reboot', nodes: nodeList(node), gates, ...spec }) };
 }
 
-test.concurrent('a query that begins to return a sample lets the node in flight finish, and starts no other', async () => {
+test.concurrent('a query that begins to return a sample lets the active node finish, and starts no other', async () => {
   const scope = await sandbox.scope();
   const [first, second] = await scope.addNodes(2);
   first.set({ holdRunning: ['reboot'] });
@@ -94,7 +94,7 @@ test.concurrent.each([
   expect(node.ledger.changes).toEqual([]);
 });
 
-test.concurrent('a selector plan passes over a node with a blocking pod, and comes back when the pod ends', async () => {
+test.concurrent('a selector plan moves past a node with a blocking pod, and comes back when the pod ends', async () => {
   const scope = await sandbox.scope();
   const elsewhere = await sandbox.scope();
   const [busy, free] = await scope.addNodes(2);
@@ -124,8 +124,8 @@ test.concurrent('a list waits for a node with a blocking pod, holds nothing, and
 test('every wait shows in kubectl get -o wide, and gives one event, also across a restart', async () => {
   const scope = await sandbox.scope();
   const nodes = await scope.addNodes(9);
-  const [sick, taken, busy, ...rest] = nodes;
-  await sick.setReady(false);
+  const [unhealthy, taken, busy, ...rest] = nodes;
+  await unhealthy.setReady(false);
   await scope.pod('backup', busy);
   taken.set({ holdRunning: ['reboot'] });
   const create = (name, spec) => scope.createRun({ action: 'Reboot', nodes: nodeList(rest[0]), ...spec }, { name });
@@ -135,7 +135,12 @@ test('every wait shows in kubectl get -o wide, and gives one event, also across 
   const soak = { nodes: nodeList(rest[1]), stages: [{ name: 'one', soak: '1h' }] };
 
   const waits = [
-    ['budget', 'BudgetExhausted', { nodes: nodeList(rest[0], sick) }, /node-1 is not Ready.*raise spec.maxUnavailable/],
+    [
+      'max-unavailable',
+      'BudgetExhausted',
+      { nodes: nodeList(rest[0], unhealthy) },
+      /node-1 is not Ready.*raise spec.maxUnavailable/,
+    ],
     ['held', 'NodeHeld', { nodes: nodeList(taken) }, /held by \S+\/holder. It starts once/],
     ['approval', 'AwaitingApproval', { stages: [{ name: 'one', requireApproval: true }] }, /approve approval one/],
     ['soak', 'Soaking', soak, /soaks for 1h. The run goes on at \d{4}-/],

@@ -201,7 +201,7 @@ describe('with one controller throughout', () => {
     expect(node.count('POST')).toBe(2);
   });
 
-  test.concurrent('a cluster is reloaded one rack at a time, whatever room the budget has', async () => {
+  test.concurrent('a cluster is reloaded one rack at a time, whatever room maxUnavailable leaves', async () => {
     const nodes = ['b', 'a', 'b', 'a'].map((rack) => instaclustr.addNode({ rack, outcome: 'RUNNING' }));
     const cluster = instaclustr.addCluster(nodes);
     cluster.faults.push(

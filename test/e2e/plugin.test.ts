@@ -70,14 +70,18 @@ describe('plan', () => {
 
   test.concurrent('names what would fail, block or wait', async () => {
     const scope = await sandbox.scope();
-    const [bare, guarded, sick, held] = await scope.addNodes(4, { holdPending: ['reboot'] });
+    const [bare, guarded, unhealthy, held] = await scope.addNodes(4, { holdPending: ['reboot'] });
     const other = await scope.createRun({ action: 'Reboot', nodes: nodeList(held) }, { name: 'other' });
-    await Promise.all([scope.pod('lonely', bare), scope.deployment('db', { on: [guarded] }), sick.setReady(false)]);
+    await Promise.all([
+      scope.pod('lonely', bare),
+      scope.deployment('db', { on: [guarded] }),
+      unhealthy.setReady(false),
+    ]);
     await Promise.all([scope.pdb('db', { minAvailable: 1 }), other.waitForStep(held, 'Reloading')]);
     const inTwoDays = new Date(Date.now() + 2 * 86_400_000);
     const windows = [{ days: [inTwoDays.toUTCString().slice(0, 3)], start: '04:00', end: '05:00' }];
 
-    const spec = { action: 'Reboot', nodes: nodeList(bare, guarded, sick, held, 'typo'), windows };
+    const spec = { action: 'Reboot', nodes: nodeList(bare, guarded, unhealthy, held, 'typo'), windows };
     const { code, findings, stdout } = await plan(scope, spec);
     expect(findings).toEqual([
       'Fails NodeNotFound typo',
@@ -86,7 +90,7 @@ describe('plan', () => {
       `Blocks NodeHeld ${held.name}`,
       `Blocks DrainBlocked ${guarded.name}`,
       'Waits OutsideWindow',
-      `Note NodeUnhealthy ${sick.name}`,
+      `Note NodeUnhealthy ${unhealthy.name}`,
     ]);
     for (const named of ['lonely', 'force', `${scope.namespace}/db`, `${scope.namespace}/other`])
       expect(stdout).toContain(named);

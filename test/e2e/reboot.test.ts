@@ -182,7 +182,7 @@ describe('the proof of a reboot', () => {
   });
 });
 
-describe('budgets', () => {
+describe('maxUnavailable', () => {
   test.concurrent.each([
     [2, 2],
     ['79%', 3],
@@ -221,31 +221,31 @@ describe('budgets', () => {
     await expectUntouched(...nodes.slice(started));
   });
 
-  test.concurrent('a node that is sick for another reason uses the budget up, and is named', async () => {
+  test.concurrent('a node that is unhealthy for another reason uses up maxUnavailable, and is named', async () => {
     const scope = await sandbox.scope();
-    const [a, b, sick] = await scope.addNodes(3);
-    await sick.setReady(false);
+    const [a, b, unhealthy] = await scope.addNodes(3);
+    await unhealthy.setReady(false);
 
-    const run = await scope.createRun(reboot([a, b, sick]));
+    const run = await scope.createRun(reboot([a, b, unhealthy]));
     const { message } = await run.waitForPhase('Waiting', { reason: 'BudgetExhausted' });
-    expect(message).toContain(`${sick.name} is not Ready`);
+    expect(message).toContain(`${unhealthy.name} is not Ready`);
     await consistently(() => expectUntouched(a, b), 500);
 
-    await sick.setReady(true);
+    await unhealthy.setReady(true);
     await run.waitForPhase('Succeeded');
-    expect(scope.ledger.rebootOrder).toEqual(names([a, b, sick]));
+    expect(scope.ledger.rebootOrder).toEqual(names([a, b, unhealthy]));
     expect(scope.ledger.peak('unavailable')).toBe(1);
   });
 
-  test.concurrent('a sick node whose turn it is may be rebooted', async () => {
+  test.concurrent('an unhealthy node whose turn it is may be rebooted', async () => {
     const scope = await sandbox.scope();
-    const [sick, b] = await scope.addNodes(2);
-    await sick.setReady(false);
+    const [unhealthy, b] = await scope.addNodes(2);
+    await unhealthy.setReady(false);
 
-    const run = await scope.createRun(reboot([sick, b]));
+    const run = await scope.createRun(reboot([unhealthy, b]));
     await run.waitForPhase('Succeeded');
 
-    expect(scope.ledger.rebootOrder).toEqual(names([sick, b]));
+    expect(scope.ledger.rebootOrder).toEqual(names([unhealthy, b]));
     expect(scope.ledger.peak('unavailable')).toBe(1);
   });
 });

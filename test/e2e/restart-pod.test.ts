@@ -179,7 +179,7 @@ test.concurrent('a member that its StatefulSet no longer wants is refused', asyn
   expect(evictedIn(scope)).toEqual([]);
 });
 
-test.concurrent('a disruption budget that blocks is named, and the run goes on once it allows', async () => {
+test.concurrent('a PDB that blocks is named, and the run goes on once it allows', async () => {
   const { scope, run, loosen } = await blockedByBudget();
   const words = `pod ${scope.namespace}/db-1 is blocked by disruption budget ${scope.namespace}/db`;
   await run.waitFor((status) => status.message.includes(words));

@@ -46,7 +46,7 @@ describe('the cluster', () => {
     expect((await sandbox.helm(['version'])).stdout).toContain(versions().helm);
   });
 
-  test.concurrent('lets kubectl drain a Deployment under a disruption budget', async () => {
+  test.concurrent('lets kubectl drain a Deployment under a PDB', async () => {
     const scope = await sandbox.scope();
     const [first, second] = await scope.addNodes(2, { podStopMs: 100 });
     await scope.deployment('web', { replicas: 2, startOn: [first] });

@@ -43,7 +43,7 @@ describe('kubectl apply refuses', () => {
     ['a timeout of zero', reboot({ drain: { timeout: '0s' } }), /spec\.drain\.timeout: .*above zero/],
     ['a duration that overflows', reboot({ nodeTimeout: '99999999999h' }), /spec\.nodeTimeout: .*at most 8760h/],
     ...[0, '2', '0%', '150%'].map((maxUnavailable): [string, Json, RegExp] => [
-      `a budget of ${JSON.stringify(maxUnavailable)}`,
+      `a maxUnavailable of ${JSON.stringify(maxUnavailable)}`,
       reboot({ maxUnavailable }),
       /spec\.maxUnavailable: .*a percentage from 1% to 100%/,
     ]),
@@ -173,7 +173,7 @@ test('every other field can be added, changed and removed', async () => {
   expect(unedited.filter((field) => !spec.properties[field].description.endsWith('Fixed.'))).toEqual([]);
 });
 
-test("a run of 5,000 nodes with the longest names can be edited within CEL's budget", async () => {
+test("a run of 5,000 nodes with the longest names can be edited within CEL's cost limit", async () => {
   const stages = Array.from({ length: 20 }, (_, index) => ({ name: String(index).padStart(63, 's') }));
   const run = await scope.createRun(reboot({ nodes: manyNodes(5000, 253), stages }), { name: 'largest' });
 

@@ -9,7 +9,7 @@ export async function addDemoWorkers(sandbox: Sandbox, count: number, pace = 1):
     rebootMs: (2000 + ((index * 700) % 1500)) * pace,
     podStopMs: 400 * pace,
   }));
-  // With two pods on the first node, its drain has to wait for the budget.
+  // With two pods on the first node, its drain has to wait for the PDB.
   await scope.deployment('web', { replicas: 2, startOn: workers.slice(0, 1) });
   await scope.pdb('web', { maxUnavailable: 1 });
   for (const worker of workers) worker.set({ podStartMs: 1500 * pace });

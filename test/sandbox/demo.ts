@@ -80,7 +80,7 @@ async function demo(): Promise<void> {
     paint.dim("Starting a control plane, installing the chart, and running the controller with the chart's rights..."),
   );
   await sandbox.start();
-  console.log(paint.dim(`Adding ${WORKERS} simulated nodes, and a Deployment under a disruption budget...`));
+  console.log(paint.dim(`Adding ${WORKERS} simulated nodes, and a Deployment under a PodDisruptionBudget...`));
   const scope = await addDemoWorkers(sandbox, WORKERS, fast ? 0.1 : 1);
   const path = await installPlugin();
 

@@ -107,7 +107,7 @@ export function exec(program: string, args: string[], options: ExecOptions = {})
       else if (allowFailure && typeof error.code === 'number') resolve({ stdout, stderr, code: error.code });
       else reject(new Error(`${error.message}${stdout}`));
     });
-    // A program may end without reading its input; its exit code tells the story.
+    // A program may end without reading its input; its exit code says whether it failed.
     child.stdin!.on('error', () => child.stdin!.destroy()).end(input);
   });
 }

@@ -92,13 +92,13 @@ export class Workloads {
     return eventually(check, { what: `the pod ${name} to be Ready` });
   }
 
-  /** A disruption budget with the name of the workload that it covers. Waits until Kubernetes has processed it. */
+  /** A PDB with the name of the workload that it covers. Waits until Kubernetes has processed it. */
   async pdb(app: string, limit: { minAvailable?: number | string; maxUnavailable?: number | string }): Promise<void> {
     const spec = { selector: { matchLabels: { app } }, ...limit };
     await this.api.create(this.path('poddisruptionbudgets'), { metadata: { name: app }, spec });
     const isProcessed = async (): Promise<boolean> =>
       (await this.api.get(this.path('poddisruptionbudgets', app))).status.observedGeneration === 1;
-    await eventually(isProcessed, { what: `the disruption budget ${app} to be processed` });
+    await eventually(isProcessed, { what: `the PDB ${app} to be processed` });
   }
 
   /** A pod template for a `Job` action or a hook. Left unpinned, it still lands on the scope's nodes. */

@@ -51,7 +51,7 @@ groups:
           severity: warning
         annotations:
           summary: A failed node is still held.
-          description: It counts against maxUnavailable. Mend it and raise spec.attempt, or add it to spec.skipNodes.
+          description: It counts against maxUnavailable. Fix it and raise spec.attempt, or add it to spec.skipNodes.
 
       - alert: NodeReloadAPIErrors
         expr: sum without (instance, pod) (rate(nodereload_errors_total{class="API"}[10m])) > 0

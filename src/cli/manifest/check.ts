@@ -39,7 +39,7 @@ function unknownField({ path, schema, siblings = [] }: Place): string[] {
   return [`unknown field "${path}"${meant ? ` (it is spelled ${meant})` : ''}`];
 }
 
-/** Rules on single values have their twins in the zod schema, and rules on edits do not apply to a new run. */
+/** Rules on single values are also in the zod schema, and rules on edits do not apply to a new run. */
 function brokenRules({ path, value, schema }: Place): string[] {
   if (typeof value !== 'object') return [];
   return ((schema?.['x-kubernetes-validations'] ?? []) as Rule[])

@@ -32,7 +32,7 @@ function manifestOf(object: Fields, source: string): Manifest {
   return { source, name: shown, namespace: (namespace as string | null) || undefined, object };
 }
 
-/** Objects of other kinds are passed over, but not one that was meant as a run and is misspelled. */
+/** Objects of other kinds are ignored, but not one that was meant as a run and is misspelled. */
 export function runsIn(bytes: Buffer, source: string): Manifest[] {
   const objects = parseObjects(bytes);
   const runs = objects.filter(

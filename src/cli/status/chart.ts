@@ -16,12 +16,12 @@ interface Span {
   active: boolean;
 }
 
-/** Whole seconds, which is all that a changing figure can be read at. */
+/** Whole seconds, since fractions change too fast to read. */
 export function seconds(ms: number): string {
   return formatDuration(Math.max(0, Math.round(ms / 1000)) * 1000);
 }
 
-/** One bar of the whole plan. However few, failed nodes and nodes in flight get a column. */
+/** One bar of the whole plan. However few, failed and active nodes get a column. */
 export function progressBar({ paint }: Screen, status: Status, width: number): string {
   const parts = [
     { nodes: status.completedNodes.length, glyph: GLYPHS.completed, tint: paint.green },

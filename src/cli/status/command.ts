@@ -11,7 +11,7 @@ import { screenOf } from '../terminal/screen.ts';
 import { type Display, jsonDisplay, liveDisplay, logDisplay } from './displays.ts';
 import { statusView } from './view.ts';
 
-/** How a run has ended, if it has. A `Failed` that answers an older spec is no end: a retry may be on its way. */
+/** How a run has ended, if it has. `Failed` for an older generation does not count, since a retry may follow. */
 export function endOf(raw: RawRun): ExitCode | undefined {
   const run = readRun(raw);
   if (run.defect !== undefined || !run.status || !isFinished(run.status.phase)) return undefined;

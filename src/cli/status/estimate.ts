@@ -19,9 +19,9 @@ function usualNodeMs({ completedNodes }: Status): number | undefined {
 export function timeLeftMs(spec: Spec, status: Status, now: number): number | undefined {
   const nodeMs = usualNodeMs(status);
   if (nodeMs === undefined) return undefined;
-  const budget = Math.min(resolveAmount(spec.maxUnavailable, status.totalNodes, 1), MAX_ACTIVE_NODES);
+  const maxUnavailable = Math.min(resolveAmount(spec.maxUnavailable, status.totalNodes, 1), MAX_ACTIVE_NODES);
   // A failed node that stays held keeps its slot.
-  const slots = Math.max(budget - status.failedNodes.filter(({ held }) => held).length, 1);
+  const slots = Math.max(maxUnavailable - status.failedNodes.filter(({ held }) => held).length, 1);
 
   return status.stages.reduce((total, { phase, soakStartedAt }, index) => {
     if (phase === 'Completed') return total;

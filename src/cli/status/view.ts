@@ -22,7 +22,7 @@ export function phaseAndReason({ phase, reason }: Status): string {
   return [phase, 'InProgress', ''].includes(reason) ? phase : `${phase} (${reason})`;
 }
 
-/** What the user must know beyond the nodes in flight, which have lines of their own. */
+/** What the user must know beyond the active nodes, which have lines of their own. */
 export function noticeOf(status: Status): string {
   const trouble = status.conditions.find(({ type, status: holds }) =>
     type === 'Stalled' ? holds === 'True' : type === 'ActionReady' && holds === 'False',
@@ -47,7 +47,7 @@ function title(screen: Screen, { namespace, name }: StoredRun, action: string, s
 function tally(status: Status): string {
   const { completedNodes, activeNodes, pendingNodes, failedNodes, skippedNodes } = status;
   const lists = { completed: completedNodes, failed: failedNodes, skipped: skippedNodes };
-  return Object.entries({ ...lists, 'in flight': activeNodes, pending: pendingNodes })
+  return Object.entries({ ...lists, active: activeNodes, pending: pendingNodes })
     .filter(([, nodes]) => nodes.length > 0)
     .map(([label, nodes]) => `${nodes.length} ${label}`)
     .join(', ');
@@ -97,12 +97,12 @@ function activeTable(screen: Screen, { activeNodes }: Status, now: number, heigh
   const { cyan, yellow } = screen.paint;
   const isBlocked = ({ step, drainBlocked }: ActiveNode): boolean => step === 'Draining' && drainBlocked === true;
   const label = labelsFor(screen, activeNodes);
-  // Where not all fit, those that need a person must.
+  // Blocked nodes come first, so that they are shown when not all rows fit.
   const rows = [...activeNodes.filter(isBlocked), ...activeNodes.filter((node) => !isBlocked(node))].map((node) => ({
     cells: [label(node), node.step, seconds(now - Date.parse(node.startedAt)), node.message ?? ''],
     tints: [undefined, isBlocked(node) ? yellow : cyan],
   }));
-  return tableWithin(screen, ['NODE', 'STEP', 'TIME', 'MESSAGE'], rows, height, 'in flight');
+  return tableWithin(screen, ['NODE', 'STEP', 'TIME', 'MESSAGE'], rows, height, 'active');
 }
 
 function failedTable(screen: Screen, { failedNodes }: Status, height: number): string[] {

@@ -2,7 +2,7 @@ import colors from 'picocolors';
 
 export type Palette = ReturnType<typeof colors.createColors>;
 
-/** Where output goes. A pipe has no edges: its width and height are infinite. */
+/** Where output goes. The width and height of a pipe are infinite. */
 export interface Screen {
   isTerminal: boolean;
   width: number;

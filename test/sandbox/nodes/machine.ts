@@ -99,7 +99,7 @@ export class Machine {
     this.set({ holdPending: [], holdRunning: [] });
   }
 
-  /** Makes the Node sick or well. A sick one still runs pods, and a reboot cures it. */
+  /** Sets whether the Node is Ready. One that is not still runs pods, and is Ready again after a reboot. */
   setReady(ready: boolean): Promise<void> {
     return this.report(ready ? 'True' : 'False');
   }

@@ -21,12 +21,11 @@ const midway = runOf(
 );
 
 describe('the status view', () => {
-  test('shows the progress, the time left, the node in flight and the nodes over time', () => {
+  test('shows the progress, the time left, the active node and the nodes over time', () => {
     expect(statusView(terminal(65), midway, after(150))).toEqual([
       'ops/kernel  Reboot  Running',
       `${'█'.repeat(24)}${'▒'.repeat(12)}${'·'.repeat(24)}  2/5`,
-      '2 completed, 1 in flight, 2 pending; 2m30s elapsed, about 2m30s',
-      'left',
+      '2 completed, 1 active, 2 pending; 2m30s elapsed, about 2m30s left',
       '',
       'NODE      STEP      TIME  MESSAGE',
       'worker-3  Draining  30s   waiting for 1 pod to leave: shop/web-1',
@@ -62,7 +61,7 @@ describe('the status view', () => {
       draining(`ip-${index}.compute.internal`, 0, { drainBlocked: index === 49 }),
     );
     const text = statusView(terminal(), runOf({}, { activeNodes }), after(5)).join('\n');
-    expect(text).toMatch(/MESSAGE\nip-49 +Draining +5s\nip-0 .*and \d+ more in flight.*\nip-0 \+\d+ +▒/s);
+    expect(text).toMatch(/MESSAGE\nip-49 +Draining +5s\nip-0 .*and \d+ more active.*\nip-0 \+\d+ +▒/s);
   });
 
   test('says why a run stands still, is stalled, or has no status', () => {
