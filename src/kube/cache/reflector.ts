@@ -15,7 +15,7 @@ export interface ReflectorOptions {
   onHealth?: (error: Error | undefined) => void;
   /** The server is asked to end each watch after between this and one and a half times this. */
   watchSeconds?: number;
-  /** A watch that outlives its term by this much is on a dead connection. */
+  /** A watch that outlives its timeout by this much is on a dead connection. */
   graceMs?: number;
   backoff?: { baseMs: number; capMs: number };
   clock?: Clock;
@@ -27,7 +27,7 @@ interface WatchEvent {
 }
 
 const DEFAULTS = { watchSeconds: 30, graceMs: 10_000, backoff: { baseMs: 100, capMs: 5000 } };
-/** A watch that ends sooner than this with no news is paced like a failure, so that the loop cannot spin. */
+/** A watch that ends sooner than this with no event backs off like a failure, so that the loop cannot spin. */
 const SHORT_WATCH_MS = 500;
 
 /** Keeps a store in step with the server: lists, then watches from the list's version, until stopped. */
@@ -86,7 +86,7 @@ export class Reflector<Raw, T extends Cached> {
     }
   }
 
-  /** A server restored from a backup accepts a watch from a version that it has yet to reach, and says nothing. */
+  /** A server restored from a backup accepts a watch from a version that it has yet to reach, and sends no event. */
   private async serverWentBack(): Promise<boolean> {
     if (this.version === undefined) return false;
     for await (const page of this.client.pages(this.resource, { namespace: this.options.namespace, limit: 1 })) {

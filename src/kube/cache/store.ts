@@ -12,7 +12,7 @@ interface Index<T> {
   items: Map<string, Set<T>>;
 }
 
-/** Objects of one name that we know to be gone, while the watch has yet to say so. */
+/** Objects of one name that we know to be gone, before the watch has reported it. */
 interface Tombstone {
   uids: string[];
   /** Nothing of that name up to this version still exists. */
@@ -27,7 +27,7 @@ export function keyOf({ namespace, name }: { namespace?: string; name: string })
 
 /**
  * An indexed cache of one resource, with no I/O. It has two sources: the list and watch, which are in order but late,
- * and our own requests, which are fresh but in no order. Whichever speaks, an object never goes back in time.
+ * and our own requests, which are fresh but in no order. Neither can replace an object with an older version.
  */
 export class Store<Raw, T extends Cached> {
   private readonly items = new Map<string, T>();
@@ -35,7 +35,7 @@ export class Store<Raw, T extends Cached> {
   private readonly tombstones = new Map<string, Tombstone>();
   private readonly listeners: Listener<T>[] = [];
   private listedAt = -1;
-  /** The list and watch have told us everything up to this version. */
+  /** The list and watch have delivered every change up to this version. */
   private watchedTo = -1;
   private writtenThroughTo = -1;
   private writtenThroughBeforeList = -1;
@@ -89,7 +89,7 @@ export class Store<Raw, T extends Cached> {
     this.writtenThroughBeforeList = this.writtenThroughTo;
   }
 
-  /** Takes a whole list. Listeners hear of it once all of it is in place. */
+  /** Takes a whole list. Listeners are called once all of it is in place. */
   replace(items: T[], resourceVersion: string): void {
     const version = Number(resourceVersion);
     const restored = version < this.watchedTo || version < this.writtenThroughBeforeList;
@@ -126,7 +126,7 @@ export class Store<Raw, T extends Cached> {
     return item;
   }
 
-  /** Takes the news, from our own request, that the object with this UID is gone for good. */
+  /** Records that our own request found the object with this UID deleted. */
   forget(key: string, uid: string): void {
     const held = this.items.get(key);
     const tombstone = this.tombstones.get(key) ?? { uids: [], version: -1 };
@@ -180,7 +180,7 @@ export class Store<Raw, T extends Cached> {
   }
 }
 
-/** NaN for a version that is no number. Every comparison is then false, and the latest word wins. */
+/** NaN for a version that is no number. Every comparison is then false, and the last update received is kept. */
 function versionOf(item: Cached): number {
   return Number(item.resourceVersion);
 }

@@ -68,7 +68,7 @@ export class HttpTransport implements Transport {
     return this.withRetries(request, follow, signal);
   }
 
-  /** Fails every request in flight, and every later one. */
+  /** Fails every pending request, and every later one. */
   close(): void {
     this.closed.abort();
     this.rate?.releaseAll();

@@ -44,7 +44,7 @@ export function pathOf(resource: Resource, { namespace, name, subresource }: Add
 }
 
 function segment(what: string, text: string): string {
-  // The API server decodes a path before it routes it, so escaping does not tame a slash.
+  // The API server decodes a path before it routes it, so an escaped slash still separates segments.
   if (['', '.', '..'].includes(text) || /[/\p{Surrogate}]/u.test(text)) {
     throw new KubeError(400, `${JSON.stringify(text)} is not a valid ${what}`, { reason: 'BadRequest' });
   }

@@ -13,7 +13,7 @@ export interface KubeRequest {
   urgent?: boolean;
 }
 
-/** The one seam between the controller and the API server. Both calls fail with a `KubeError`. */
+/** The controller's only interface to the API server. Both calls fail with a `KubeError`. */
 export interface Transport {
   /** Resolves to the parsed JSON reply. */
   request(request: KubeRequest): Promise<unknown>;

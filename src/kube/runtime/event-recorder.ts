@@ -42,7 +42,7 @@ const LONGEST_MESSAGE = 1024;
 const LONGEST_NAME = 253;
 const STAMP_DIGITS = 14;
 
-/** Sends Events in the background. They inform people and decide nothing, so one that cannot be sent is dropped. */
+/** Sends Events in the background. No decision depends on them, so one that cannot be sent is dropped. */
 export class EventRecorder {
   private readonly clock: Clock;
   /** A backlog for each object, served in turn. */

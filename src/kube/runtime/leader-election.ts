@@ -100,7 +100,7 @@ export class LeaderElection {
 
   private async tryToTake(): Promise<void> {
     const lease = await this.read();
-    // A Lease that has been deleted binds its holder until it would have expired, so it binds us too.
+    // The holder of a deleted Lease may work until it would have expired, so we wait that long too.
     if (!this.observed || this.isFree(this.observed)) await this.claim(lease);
   }
 

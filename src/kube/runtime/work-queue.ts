@@ -12,7 +12,7 @@ export interface WorkQueueOptions {
 
 const BACKOFF = { baseMs: 20, capMs: 15_000 };
 
-/** One timer a key. */
+/** One timer for each key. */
 class Timers {
   private readonly timers = new Map<string, { dueAt: number; cancel: () => void }>();
 
@@ -151,7 +151,7 @@ export class WorkQueue {
     this.failures.set(key, failures);
     const askedMs = error instanceof KubeError ? (error.retryAfterMs ?? 0) : 0;
     const delayMs = Math.max(askedMs, backoffMs(failures, BACKOFF, this.options.random));
-    // News may cut our own backoff short, since it may be the cure, but not a wait that the server asked for.
+    // A change may fix the failure, so it ends our own backoff. It does not end a wait that the server asked for.
     if (askedMs > 0) this.holdOff(key, askedMs);
     this.retries.set(key, delayMs, () => this.add(key));
     this.options.onError(key, error, delayMs);

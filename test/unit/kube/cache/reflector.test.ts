@@ -104,7 +104,7 @@ test('a silent connection is given up within a minute', async () => {
   expect(seconds + 10).toBeLessThan(60);
 });
 
-test('a server that ends every watch at once is not hammered', async () => {
+test('it backs off from a server that ends every watch at once', async () => {
   const clock = new FakeClock();
   const { api, watch } = await reflect({ clock });
   (await watch(0)).response.end();

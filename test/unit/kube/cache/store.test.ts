@@ -49,7 +49,7 @@ test('neither a late event nor a late list brings back a forgotten object', () =
   expect(store.size).toBe(1);
 });
 
-test('a list from a restored server wins over all that was watched, learned and forgotten', () => {
+test('a list from a restored server wins over all that was watched, written through and forgotten', () => {
   const { store } = newStore();
   store.replace([pod('a', 90), pod('b', 3), pod('c', 95)], '100');
   store.forget('b', 'b');
@@ -59,7 +59,7 @@ test('a list from a restored server wins over all that was watched, learned and 
   expect([...store.values()]).toEqual([pod('a', 11), pod('b', 3), pod('d', 12)]);
 });
 
-test('a list that is older than what was learned before it was asked for is from a restored server', () => {
+test('a list that is older than what was written through before it was asked for is from a restored server', () => {
   const { store } = newStore();
   store.writeThrough(pod('a', 50));
   store.beginList();
@@ -89,10 +89,10 @@ test('an index that was not declared is an error and not an empty answer', () =>
 });
 
 // A server changes two names while the watch lags, lists are stale, and replies come in any order. At every step:
-// no name goes back to an older version, no object returns once gone, what was learned is not lost while it lives,
+// no name goes back to an older version, no object returns once gone, a write-through is kept while its object exists,
 // and indexes and listeners agree with the contents. Once the watch catches up, the store equals the server.
 test('under any interleaving the store only moves forward, and ends equal to the server', () => {
-  const kinds = fc.constantFrom('write', 'write', 'delete', 'watch', 'list', 'learn', 'forget');
+  const kinds = fc.constantFrom('write', 'write', 'delete', 'watch', 'list', 'writeThrough', 'forget');
   const steps = fc.array(fc.tuple(kinds, fc.constantFrom('a', 'b'), fc.nat()), { maxLength: 60, size: 'max' });
   const property = fc.property(steps, (schedule) => {
     const { store } = newStore();
@@ -136,10 +136,11 @@ test('under any interleaving the store only moves forward, and ends equal to the
       } else if (kind === 'list') {
         watched += pick % (log.length - watched + 1);
         store.replace([...stateAt(watched).values()], String(watched));
-      } else if (kind === 'learn' && past && pastType !== 'DELETED') {
+      } else if (kind === 'writeThrough' && past && pastType !== 'DELETED') {
         store.writeThrough(past);
         const isCurrent = stateAt(log.length).get(past.name) === past;
-        if (isCurrent && store.get(past.name)?.resourceVersion !== past.resourceVersion) faults.push('not learned');
+        if (isCurrent && store.get(past.name)?.resourceVersion !== past.resourceVersion)
+          faults.push('not written through');
       } else if (kind === 'forget' && pastType === 'DELETED') {
         store.forget(past.name, past.uid);
         gone.add(past.uid);

@@ -101,7 +101,7 @@ test('the deadline counts from when a renewal was sent, not from its reply', asy
   expect(leader.election.leading).toBe(false);
 });
 
-test('a renewal whose reply was lost is no loss', async () => {
+test('the leader keeps the Lease when a renewal reply is lost', async () => {
   const { cluster, clock, leader } = await leaderAndStandby();
   leader.network = (request) => {
     cluster.answer(request);

@@ -82,7 +82,7 @@ test('a retry leaves the timer that the handler set', async () => {
   expect(handled).toEqual(['a@0', 'a@20', 'a@500']);
 });
 
-test('news does not cut short a wait that the server asked for', async () => {
+test('a change does not cut short a wait that the server asked for', async () => {
   const { queue, clock, handled } = newQueue(failing([1], new KubeError(429, 'slow down', { retryAfterMs: 3000 })));
   queue.add('a');
   await clock.advance(10);
