@@ -1,6 +1,5 @@
 import { GROUP, NODE_RELOADS } from '../api/constants.ts';
 import { KubeClient } from '../kube/client/client.ts';
-import { loadConnection } from '../kube/client/connection.ts';
 import { hasCode } from '../kube/client/errors.ts';
 import { HttpTransport } from '../kube/client/http-transport.ts';
 import { pathOf } from '../kube/client/resources.ts';
@@ -26,12 +25,16 @@ const FIELD_MANAGER = 'nodereload-plugin';
 export const CRD_MISSING = `the cluster has no resource ${NODE_RELOADS.plural}.${GROUP}; install the nodereload chart`;
 
 export async function withCluster<T>(options: CommonOptions, work: (cluster: Cluster) => Promise<T>): Promise<T> {
+  // Imported here, so that help and usage errors do not wait for the library.
+  const { loadConnection } = await import('../kube/client/connection.ts');
   const connection = loadConnection({ kubeconfig: options.kubeconfig, context: options.context });
+  // A login can take longer than a request's deadline.
+  await connection.credentials();
   const transport = new HttpTransport(connection);
   try {
     return await work({
       client: new KubeClient(transport, FIELD_MANAGER),
-      namespace: options.namespace || connection.namespace,
+      namespace: options.namespace || connection.kubectlNamespace || 'default',
     });
   } finally {
     transport.close();

@@ -29,7 +29,9 @@ export const http: Http = async ({ method, url, headers, body, ca, timeoutMs }) 
   const send = url.protocol === 'https:' ? secureRequest : plainRequest;
   try {
     const reply = await new Promise<IncomingMessage>((resolve, reject) => {
-      send(url, { method, headers, ca, signal }, resolve).on('error', reject).end(body);
+      // The CA may be an intermediate certificate, as it may for Go.
+      const options = { method, headers, ca, allowPartialTrustChain: !!ca, signal };
+      send(url, options, resolve).on('error', reject).end(body);
     });
     return { status: reply.statusCode ?? 0, retryAfter: reply.headers['retry-after'], body: await readBounded(reply) };
   } catch (error) {

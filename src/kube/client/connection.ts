@@ -1,188 +1,130 @@
+import { existsSync } from 'node:fs';
 import type { OutgoingHttpHeaders } from 'node:http';
+import type { RequestOptions } from 'node:https';
+import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-// The package's index loads every API class and model, and its KubeConfig ignores tokenFile and as-groups.
-import { ExecAuth } from '@kubernetes/client-node/dist/exec_auth.js';
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { type Clock, monotonicClock } from '../../util/clock.ts';
-import { messageOf } from '../../util/errors.ts';
-import { type ConnectionOptions, findTarget, readText, type Target } from './kubeconfig.ts';
+import { execPlugin } from './exec-plugin.ts';
+import { findContext, type KubeconfigOptions, type KubeContext, podContext, readText } from './kubeconfig.ts';
 import { isLoopback, proxyFor } from './proxy.ts';
 
 export interface Credentials {
   headers: OutgoingHttpHeaders;
-  tls: { ca?: string; cert?: string; key?: string; servername?: string; rejectUnauthorized?: boolean };
+  tls: Pick<RequestOptions, 'ca' | 'cert' | 'key' | 'servername' | 'rejectUnauthorized' | 'allowPartialTrustChain'>;
 }
 
 export interface Connection {
   readonly server: string;
+  /** The pod's, else the context's: where the controller keeps its Lease. */
   readonly namespace: string;
+  /** The context's, else the pod's, as kubectl chooses. */
+  readonly kubectlNamespace?: string;
   readonly proxy?: URL;
   credentials(): Promise<Credentials>;
-  /** Reads the credentials afresh after a 401. True if they differ from the rejected ones, so a retry may pass. */
+  /** Reads the credentials again after a 401. True if they differ from the rejected ones, so a retry may succeed. */
   refresh(rejected: Credentials): Promise<boolean>;
+}
+
+/** The credentials from one reading of the kubeconfig. After a 401 or a failed login, the file is read again. */
+interface Session {
+  load(): Promise<Credentials>;
+  loading?: { promise: Promise<Credentials>; until: number };
+  current?: Credentials;
+  failed?: boolean;
 }
 
 /** The kubelet rotates a pod's token minutes before it expires. */
 const CREDENTIALS_TTL_MS = 60_000;
 
 /** Finds the cluster as kubectl does, or throws an error of one line. */
-export function loadConnection(options: ConnectionOptions = {}, clock: Clock = monotonicClock): Connection {
-  return new ConfiguredConnection(options, clock);
-}
+export function loadConnection(options: KubeconfigOptions = {}, clock: Clock = monotonicClock): Connection {
+  let context = findContext(options);
+  const { server } = context.cluster;
+  let session: Session = { load: authenticator(context) };
 
-class ConfiguredConnection implements Connection {
-  readonly server: string;
-  readonly namespace: string;
-  readonly proxy?: URL;
-  private target: Target;
-  private plugin = new ExecAuth();
-  private current?: { credentials: Credentials; at: number };
-  private loading?: Promise<Credentials>;
-  private loadingSince = 0;
-
-  constructor(
-    private readonly options: ConnectionOptions,
-    private readonly clock: Clock,
-  ) {
-    const env = options.env ?? process.env;
-    this.target = findTarget(options);
-    this.server = serverOf(this.target);
-    this.namespace = env.POD_NAMESPACE || this.target.namespace || 'default';
-    this.proxy = proxyFor(new URL(this.server), this.target.cluster['proxy-url'], env);
-    // A missing file should stop the start, not the first request.
-    storedCredentials(this.target);
-  }
-
-  credentials(): Promise<Credentials> {
-    if (!this.current) return this.load();
-    // Loading in the background keeps a slow plugin from delaying a Lease's renewal. If it fails, a 401 will say so.
-    if (this.clock.now() - this.current.at >= CREDENTIALS_TTL_MS) {
-      this.current.at = this.clock.now();
-      this.load().catch(() => undefined);
-    }
-    return Promise.resolve(this.current.credentials);
-  }
-
-  async refresh(rejected: Credentials): Promise<boolean> {
-    if (this.current?.credentials === rejected) {
-      this.current = undefined;
-      this.loading = undefined;
-      this.plugin = new ExecAuth();
-      this.rereadTarget();
-    }
-    return !isDeepStrictEqual(await this.credentials(), rejected);
-  }
-
-  /** Takes new credentials from a rewritten kubeconfig, but never follows it to another context or server. */
-  private rereadTarget(): void {
-    try {
-      const target = findTarget({ ...this.options, context: this.target.context });
-      if (serverOf(target) === this.server) this.target = target;
-    } catch {
-      // The file may be half written. The next 401 reads it again.
-    }
-  }
-
-  private load(): Promise<Credentials> {
-    // Callers share one load, but not for ever: a plugin may hang.
-    if (this.loading && this.clock.now() - this.loadingSince < CREDENTIALS_TTL_MS) return this.loading;
-    this.loadingSince = this.clock.now();
-    const loading = this.gather()
-      .then((credentials) => {
-        if (this.loading === loading) this.current = { credentials, at: this.clock.now() };
-        return credentials;
-      })
-      .finally(() => {
-        if (this.loading === loading) this.loading = undefined;
-      });
-    return (this.loading = loading);
-  }
-
-  private async gather(): Promise<Credentials> {
-    const { headers, tls } = storedCredentials(this.target);
-    const issued = await this.issuedCredentials();
-    const credentials = { headers: { ...issued.headers, ...headers }, tls: { ...tls } };
-    if (issued.cert) Object.assign(credentials.tls, { cert: issued.cert, key: issued.key });
-    // No secret crosses a network in the clear.
-    const url = new URL(this.server);
-    if (url.protocol === 'http:' && !isLoopback(url)) delete credentials.headers.Authorization;
-    return credentials;
-  }
-
-  private async issuedCredentials(): Promise<{ headers: OutgoingHttpHeaders; cert?: string; key?: string }> {
-    const { exec, 'auth-provider': authProvider } = this.target.user;
-    const issued = { headers: {} };
-    try {
-      if (exec) {
-        const env = [...(exec.env ?? []), { name: 'KUBERNETES_EXEC_INFO', value: execInfo(this.target) }];
-        await this.plugin.applyAuthentication({ name: 'user', exec: { ...exec, args: exec.args ?? [], env } }, issued);
-      } else if (authProvider) {
-        const { OpenIDConnectAuth } = await import('@kubernetes/client-node/dist/oidc_auth.js');
-        await new OpenIDConnectAuth().applyAuthentication({ name: 'user', authProvider }, issued);
+  const credentials = async (): Promise<Credentials> => {
+    if (session.failed) {
+      try {
+        const reread = findContext({ ...options, context: context.name });
+        // Credentials that were written for another server are never sent to this one.
+        if (reread.cluster.server === server) context = reread;
+      } catch {
+        // The file may be half written. The next failure reads it again.
       }
-    } catch (error) {
-      // A parser's message would quote the output, which may hold a secret.
-      const why =
-        error instanceof SyntaxError ? 'its output is not JSON' : messageOf(error).trim().replace(/\s+/g, ' ');
-      throw new Error(`the credential plugin ${exec?.command ?? authProvider?.name} failed: ${why}`, { cause: error });
+      session = { load: authenticator(context) };
     }
-    return issued;
-  }
-}
-
-function serverOf({ cluster, context }: Target): string {
-  const server = cluster.server ?? '';
-  if (!/^https?:\/\//.test(server) || !URL.canParse(server)) {
-    throw new Error(`the server of context ${JSON.stringify(context)} is not an https URL: ${JSON.stringify(server)}`);
-  }
-  return server.replace(/\/+$/, '');
-}
-
-function storedCredentials({ cluster, user }: Target): Credentials {
-  const provider = user['auth-provider']?.name;
-  if (provider && provider !== 'oidc') {
-    throw new Error(`the kubeconfig's auth-provider ${JSON.stringify(provider)} is not supported: use an exec plugin`);
-  }
-  const headers = impersonation(user);
-  const token = user.tokenFile ? readText('token file', user.tokenFile) : user.token;
-  if (token) headers.Authorization = `Bearer ${token.trim()}`;
-  else if (user.username) {
-    headers.Authorization = `Basic ${Buffer.from(`${user.username}:${user.password ?? ''}`).toString('base64')}`;
-  }
-  const tls: Credentials['tls'] = {
-    ca: pem('certificate authority', cluster['certificate-authority-data'], cluster['certificate-authority']),
-    cert: pem('client certificate', user['client-certificate-data'], user['client-certificate']),
-    key: pem('client key', user['client-key-data'], user['client-key']),
-    rejectUnauthorized: !cluster['insecure-skip-tls-verify'],
+    const own = session;
+    if (!own.loading || clock.now() >= own.loading.until) {
+      own.loading = { promise: own.load(), until: clock.now() + CREDENTIALS_TTL_MS };
+      own.loading.promise.then((loaded) => (own.current = loaded)).catch(() => (own.failed ||= !own.current));
+    }
+    // Reloading in the background keeps a slow plugin from delaying a Lease's renewal. If it fails, a 401 will follow.
+    return own.current ?? own.loading.promise;
   };
-  if (cluster['tls-server-name']) tls.servername = cluster['tls-server-name'];
-  return { headers, tls };
+  return {
+    server,
+    namespace: process.env.POD_NAMESPACE || context.namespace || 'default',
+    kubectlNamespace: context.namespace || podContext(options.podRoot)?.namespace,
+    proxy: proxyFor(new URL(server), context.cluster.proxyUrl, process.env),
+    credentials,
+    async refresh(rejected) {
+      session.failed ||= session.current === rejected;
+      return !isDeepStrictEqual(await credentials(), rejected);
+    },
+  };
 }
 
-function impersonation(user: Target['user']): OutgoingHttpHeaders {
+/** Returns a function that reads the context's credentials. A missing file throws now, and not at the first request. */
+function authenticator({ cluster, user }: KubeContext): () => Promise<Credentials> {
+  const { directory = '', exec, 'auth-provider': provider } = user;
+  if (provider && provider.name !== 'oidc') {
+    throw new Error(`the kubeconfig's auth-provider "${provider.name}" is not supported: use an exec plugin`);
+  }
+  // Inline data comes before a file. The library has it the other way round.
+  const fileUnless = (data: unknown, what: string, file?: string): string | undefined =>
+    data || !file ? undefined : (readText(what, file), file);
+  const caFile = fileUnless(cluster.caData, 'certificate authority', cluster.caFile);
+  const certFile = fileUnless(user.certData, 'client certificate', user.certFile);
+  const keyFile = fileUnless(user.keyData, 'client key', user.keyFile);
+  const tokenFile = user.tokenFile && resolve(directory, user.tokenFile);
+  const readToken = (): string | undefined =>
+    (tokenFile && (!user.token || existsSync(tokenFile)) ? readText('token file', tokenFile) : user.token)?.trim();
+  const plugin = !readToken() && !user.username && exec && execPlugin(exec, directory, cluster);
+  // The library's OIDC refresh always throws, and would not store the new refresh token, so it gets only the ID token.
+  const authProvider = provider && { name: 'oidc', config: { 'id-token': provider.config?.['id-token'] } };
+
+  return async () => {
+    const config = new KubeConfig();
+    // The server and proxy only choose the library's agent, which refuses plain HTTP and which we do not use.
+    const direct = { ...cluster, caFile, server: 'https:', proxyUrl: undefined };
+    config.loadFromClusterAndUser(direct, { ...user, certFile, keyFile, authProvider, token: readToken(), exec: null });
+    const headers = impersonation(user);
+    const options: RequestOptions = { headers };
+    await config.applyToHTTPSOptions(options);
+    if (!user.impersonateUser) delete headers['Impersonate-User'];
+    const basic = Buffer.from(`${user.username}:${user.password ?? ''}`).toString('base64');
+    if (user.username) headers.Authorization ??= `Basic ${basic}`;
+    if (plugin) await plugin(options);
+    const { ca, cert, key, servername, rejectUnauthorized = true } = options;
+    if (provider && !headers.Authorization && !cert) {
+      throw new Error('the OIDC token is missing or has expired: run `kubectl get nr` to renew it, or log in again');
+    }
+    // Tokens are not sent unencrypted to another machine.
+    if (cluster.server.startsWith('http:') && !isLoopback(new URL(cluster.server))) delete headers.Authorization;
+    // Go trusts an intermediate certificate as a CA. Node needs to be told to.
+    const tls = { ca, cert, key, rejectUnauthorized, allowPartialTrustChain: !!ca };
+    return { headers, tls: servername ? { ...tls, servername } : tls };
+  };
+}
+
+/** The library sends only `Impersonate-User`. */
+function impersonation(user: KubeContext['user']): OutgoingHttpHeaders {
   const headers: OutgoingHttpHeaders = {};
-  if (user.as) headers['Impersonate-User'] = user.as;
   if (user['as-uid']) headers['Impersonate-Uid'] = user['as-uid'];
   if (user['as-groups']?.length) headers['Impersonate-Group'] = user['as-groups'];
   for (const [key, values] of Object.entries(user['as-user-extra'] ?? {})) {
     headers[`Impersonate-Extra-${encodeURIComponent(key)}`] = values;
   }
   return headers;
-}
-
-function pem(what: string, base64: string | null | undefined, file: string | null | undefined): string | undefined {
-  if (base64) return Buffer.from(base64, 'base64').toString();
-  return file ? readText(what, file) : undefined;
-}
-
-function execInfo(target: Target): string {
-  const { exec } = target.user;
-  const ca = storedCredentials(target).tls.ca;
-  const cluster = exec?.provideClusterInfo
-    ? { ...target.cluster, 'certificate-authority-data': ca && Buffer.from(ca).toString('base64') }
-    : undefined;
-  return JSON.stringify({
-    apiVersion: exec?.apiVersion,
-    kind: 'ExecCredential',
-    spec: { interactive: false, cluster },
-  });
 }

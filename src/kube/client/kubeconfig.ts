@@ -1,43 +1,88 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
-import { parse, YAMLParseError } from 'yaml';
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import type { Cluster, User } from '@kubernetes/client-node/dist/config_types.js';
+import { parseDocument } from 'yaml';
 import * as z from 'zod';
 import { messageOf } from '../../util/errors.ts';
+import { execSchema } from './exec-plugin.ts';
 
-export interface ConnectionOptions {
+export interface KubeconfigOptions {
   kubeconfig?: string;
   context?: string;
-  env?: NodeJS.ProcessEnv;
-  serviceAccountDirectory?: string;
+  /** Stands for `/` in the path of the pod's ServiceAccount. */
+  podRoot?: string;
 }
 
-/** One context, with every path made absolute. */
-export interface Target {
-  context?: string;
+export interface KubeContext {
+  name?: string;
   namespace?: string;
-  cluster: z.infer<ReturnType<typeof clusterSchema>>;
-  user: z.infer<ReturnType<typeof userSchema>>;
+  cluster: Cluster;
+  user: Omit<User, 'exec'> & z.infer<typeof userSchema> & { directory?: string };
 }
 
-type Kubeconfig = z.infer<ReturnType<typeof kubeconfigSchema>>;
+/** The library drops these fields of a user, or passes them on unchecked. */
+const userSchema = z.object({
+  tokenFile: z.string().nullish(),
+  'as-uid': z.string().nullish(),
+  'as-groups': z.array(z.string()).nullish(),
+  'as-user-extra': z.record(z.string(), z.array(z.string())).nullish(),
+  'auth-provider': z.object({ name: z.string(), config: z.record(z.string(), z.unknown()).nullish() }).nullish(),
+  exec: execSchema.nullish(),
+});
+const list = z.array(z.unknown()).nullish();
+const users = z.array(z.object({ name: z.string().nullish(), user: userSchema.nullish() })).nullish();
+const fileSchema = z.object({ clusters: list, contexts: list, users });
 
-const SERVICE_ACCOUNT_DIRECTORY = '/var/run/secrets/kubernetes.io/serviceaccount';
-
-/** Looks where kubectl does: the flag, the files of KUBECONFIG, ~/.kube/config, and the pod's ServiceAccount. */
-export function findTarget(options: ConnectionOptions): Target {
-  const { kubeconfig, context, env = process.env } = options;
-  if (kubeconfig) return selectContext([kubeconfig], context);
-  const candidates = env.KUBECONFIG
-    ? env.KUBECONFIG.split(delimiter).filter(Boolean)
-    : [join(env.HOME ?? homedir(), '.kube', 'config')];
-  const files = candidates.filter((file) => existsSync(file));
-  if (files.length > 0) return selectContext(files, context);
+/** Looks where kubectl does. The library's own search fails on a missing file, and on a name that two files share. */
+export function findContext({ kubeconfig, context: wanted, podRoot }: KubeconfigOptions): KubeContext {
+  const { KUBECONFIG, HOME = homedir() } = process.env;
+  const candidates = KUBECONFIG ? KUBECONFIG.split(delimiter).filter(Boolean) : [join(HOME, '.kube', 'config')];
+  const files = kubeconfig ? [kubeconfig] : candidates.filter((file) => existsSync(file));
   // Someone who named a file or a context meant that cluster, and not the one that this pod happens to be in.
-  const target = env.KUBECONFIG || context ? undefined : inCluster(env, options.serviceAccountDirectory);
-  if (target) return target;
-  throw new Error(`no kubeconfig at ${candidates.join(' or ')}: name one with --kubeconfig or KUBECONFIG`);
+  const pod = files.length > 0 || KUBECONFIG || wanted ? undefined : podContext(podRoot);
+  if (pod) return pod;
+  if (!files[0])
+    throw new Error(`no kubeconfig at ${candidates.join(' or ')}: name one with --kubeconfig or KUBECONFIG`);
+
+  const configs = files.map(loadFile);
+  const first = <T>(read: (config: KubeConfig) => T, fault: string): NonNullable<T> => {
+    const found = configs.map(read).find(Boolean);
+    if (!found) throw new Error(`the kubeconfig ${files.join(delimiter)} ${fault}`);
+    return found;
+  };
+  first((config) => config.contexts[0], 'is empty: it has no contexts');
+  const name = wanted || first((config) => config.currentContext, 'has no current-context: choose one with --context');
+  const context = first((config) => config.getContextObject(name), `has no context named "${name}"`);
+  const cluster = first(
+    (config) => config.getCluster(context.cluster),
+    `has no cluster named "${context.cluster}" that has a server`,
+  );
+  // kubectl takes a bare host and port for plain HTTP.
+  const server = (cluster.server.includes('://') ? cluster.server : `http://${cluster.server}`).replace(/\/+$/, '');
+  if (!/^https?:/.test(server) || !URL.canParse(server)) {
+    throw new Error(`the server of context "${name}" is not an https URL: "${cluster.server}"`);
+  }
+  const user = configs.map((config) => config.getUser(context.user)).find(Boolean);
+  // Plain HTTP, as to `kubectl proxy`, needs no user.
+  if (context.user && server.startsWith('https:')) first(() => user, `has no user named "${context.user}"`);
+  // The library leaves out the cluster's TLS settings unless there is a user.
+  return { name, namespace: context.namespace, cluster: { ...cluster, server }, user: user ?? { name: 'anonymous' } };
+}
+
+/** The pod's ServiceAccount, if this is a pod. */
+export function podContext(root?: string): KubeContext | undefined {
+  if (!process.env.KUBERNETES_SERVICE_HOST || !process.env.KUBERNETES_SERVICE_PORT) return undefined;
+  const config = new KubeConfig();
+  config.loadFromCluster(root);
+  const cluster = config.getCurrentCluster();
+  const tokenFile = join(dirname(cluster?.caFile ?? ''), 'token');
+  if (!cluster || !existsSync(tokenFile)) return undefined;
+  // The library takes ports 80, 8001 and 8080 for plain HTTP.
+  const server = cluster.server.replace(/^http:/, 'https:');
+  const namespace = process.env.POD_NAMESPACE || config.contexts[0]?.namespace?.trim();
+  return { namespace, cluster: { ...cluster, server }, user: { name: 'pod', tokenFile } };
 }
 
 export function readText(what: string, file: string): string {
@@ -49,112 +94,28 @@ export function readText(what: string, file: string): string {
   }
 }
 
-function inCluster(env: NodeJS.ProcessEnv, directory = SERVICE_ACCOUNT_DIRECTORY): Target | undefined {
-  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
-  const tokenFile = join(directory, 'token');
-  const namespaceFile = join(directory, 'namespace');
-  if (!host || !port || !existsSync(tokenFile)) return undefined;
-  return {
-    namespace: existsSync(namespaceFile) ? readText('namespace file', namespaceFile).trim() : undefined,
-    cluster: {
-      server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`,
-      'certificate-authority': join(directory, 'ca.crt'),
-    },
-    user: { tokenFile },
-  };
-}
-
-/** Where files disagree, the first wins. */
-function selectContext(files: string[], wanted: string | undefined): Target {
-  const configs = files.map(readKubeconfig);
-  const source = `the kubeconfig ${files.join(delimiter)}`;
-  const named = <Entry extends { name: string }>(
-    what: string,
-    name: string,
-    entriesOf: (config: Kubeconfig) => Entry[] | null | undefined,
-  ): Entry => {
-    const entry = configs.flatMap((config) => entriesOf(config) ?? []).find((other) => other.name === name);
-    if (!entry) throw new Error(`${source} has no ${what} named ${JSON.stringify(name)}`);
-    return entry;
-  };
-  if (!configs.some((config) => config.contexts?.length)) throw new Error(`${source} is empty: it has no contexts`);
-  const name = wanted || configs.map((config) => config['current-context']).find(Boolean);
-  if (!name) throw new Error(`${source} has no current-context: choose one with --context`);
-  const { context } = named('context', name, (config) => config.contexts);
-  const { cluster } = named('cluster', context.cluster ?? '', (config) => config.clusters);
-  const user = context.user ? named('user', context.user, (config) => config.users).user : undefined;
-  return { context: name, namespace: context.namespace ?? undefined, cluster, user: user ?? {} };
-}
-
-function readKubeconfig(file: string): Kubeconfig {
-  const source = readText('kubeconfig', file);
-  let document: unknown;
+function loadFile(file: string): KubeConfig {
+  // The library's parser refuses an empty file, a repeated key and a second document, and its errors quote secrets.
+  const yaml = parseDocument(readText('kubeconfig', file), { logLevel: 'silent', uniqueKeys: false, merge: true });
+  const line = yaml.errors[0]?.linePos?.[0].line;
+  if (yaml.errors[0]) throw new Error(`the kubeconfig ${file} is not valid YAML at line ${line ?? 1}`);
+  const directory = resolve(dirname(file));
+  const config = new KubeConfig();
   try {
-    document = parse(source, { logLevel: 'error', uniqueKeys: false });
+    // kubectl reads YAML 1.1, where `yes` is true.
+    const reviver = (key: unknown, value: unknown): unknown =>
+      key === 'insecure-skip-tls-verify' ? /^(true|y|yes|on)$/i.test(String(value)) : value;
+    const document: unknown = yaml.toJS({ maxAliasCount: 10_000, reviver }) ?? {};
+    const entries = fileSchema.parse(document).users ?? [];
+    // kubectl accepts an incomplete entry that is not in use.
+    config.loadFromString(JSON.stringify(document), { onInvalidEntry: 'filter' });
+    config.makePathsAbsolute(directory);
+    for (const user of config.users)
+      Object.assign(user, entries.find(({ name }) => name === user.name)?.user, { directory });
+    return config;
   } catch (error) {
-    // The parser's own message quotes the file, which holds secrets.
-    const line = error instanceof YAMLParseError ? error.linePos?.[0].line : undefined;
-    throw new Error(`the kubeconfig ${file} is not valid YAML${line ? ` at line ${line}` : ''}`);
+    const issue = error instanceof z.ZodError ? error.issues[0] : undefined;
+    const where = issue ? ` at ${issue.path.join('.') || 'its top'}` : '';
+    throw new Error(`the kubeconfig ${file} is malformed${where}: ${issue?.message ?? messageOf(error)}`);
   }
-  const { data, error } = kubeconfigSchema(dirname(file)).safeParse(document ?? {});
-  if (data) return data;
-  const [issue] = error.issues;
-  throw new Error(`the kubeconfig ${file} is malformed at ${issue?.path.join('.') || 'its top'}: ${issue?.message}`);
-}
-
-/* oxlint-disable typescript/explicit-function-return-type -- the types are inferred from these schemas */
-
-const text = z.string().nullish();
-
-function pathSchema(directory: string) {
-  return text.transform((file) => file && resolve(directory, file)).optional();
-}
-
-function clusterSchema(directory: string) {
-  return z.object({
-    server: text,
-    'certificate-authority': pathSchema(directory),
-    'certificate-authority-data': text,
-    'insecure-skip-tls-verify': z.boolean().nullish(),
-    'tls-server-name': text,
-    'proxy-url': text,
-  });
-}
-
-function userSchema(directory: string) {
-  const exec = z.object({
-    apiVersion: text,
-    // A bare name is looked up on PATH.
-    command: z.string().transform((command) => (/[/\\]/.test(command) ? resolve(directory, command) : command)),
-    args: z.array(z.string()).nullish(),
-    env: z.array(z.object({ name: z.string(), value: z.string() })).nullish(),
-    provideClusterInfo: z.boolean().nullish(),
-  });
-  return z.object({
-    token: text,
-    tokenFile: pathSchema(directory),
-    'client-certificate': pathSchema(directory),
-    'client-certificate-data': text,
-    'client-key': pathSchema(directory),
-    'client-key-data': text,
-    username: text,
-    password: text,
-    as: text,
-    'as-uid': text,
-    'as-groups': z.array(z.string()).nullish(),
-    'as-user-extra': z.record(z.string(), z.array(z.string())).nullish(),
-    exec: exec.nullish(),
-    'auth-provider': z.object({ name: z.string(), config: z.record(z.string(), z.unknown()).nullish() }).nullish(),
-  });
-}
-
-function kubeconfigSchema(directory: string) {
-  const name = z.string();
-  const context = z.object({ cluster: text, user: text, namespace: text });
-  return z.object({
-    'current-context': text,
-    contexts: z.array(z.object({ name, context })).nullish(),
-    clusters: z.array(z.object({ name, cluster: clusterSchema(directory) })).nullish(),
-    users: z.array(z.object({ name, user: userSchema(directory).nullish() })).nullish(),
-  });
 }

@@ -1,6 +1,6 @@
-import { BlockList, isIP } from 'node:net';
+import { BlockList, isIP, isIPv6 } from 'node:net';
 
-/** The proxy for a server, by kubectl's rules: the kubeconfig's, else the environment's unless NO_PROXY exempts it. */
+/** The kubeconfig's proxy, else the environment's unless NO_PROXY exempts the server. The library reads no variable. */
 export function proxyFor(server: URL, configured: string | null | undefined, env: NodeJS.ProcessEnv): URL | undefined {
   const text = configured || fromEnvironment(server, env);
   if (!text) return undefined;
@@ -13,7 +13,7 @@ export function proxyFor(server: URL, configured: string | null | undefined, env
 }
 
 /** The host with no brackets around an IPv6 address. */
-export function hostOf(url: URL): string {
+function hostOf(url: URL): string {
   return url.hostname.replace(/^\[|\]$/g, '');
 }
 
@@ -39,11 +39,12 @@ function exempts(rule: string, server: URL): boolean {
 
 function isInSubnet(host: string, cidr: string): boolean {
   const [network = '', bits = ''] = cidr.split('/');
-  const version = isIP(host);
-  if (!version || isIP(network) !== version || !/^\d+$/.test(bits)) return false;
-  if (Number(bits) > (version === 4 ? 32 : 128)) return false;
-  const family = version === 4 ? 'ipv4' : 'ipv6';
+  const family = isIPv6(host) ? 'ipv6' : 'ipv4';
   const subnet = new BlockList();
-  subnet.addSubnet(network, Number(bits), family);
+  try {
+    subnet.addSubnet(network, Number(bits || NaN), family);
+  } catch {
+    // Go ignores a rule that it cannot read.
+  }
   return subnet.check(host, family);
 }

@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { http, urlUnder } from '../../../src/services/http.ts';
+import { signedByIntermediate } from '../kube/client/certificates.ts';
 import { serve } from '../kube/support.ts';
 
 const get = (url, timeoutMs) => http({ method: 'GET', url: new URL(url), headers: {}, timeoutMs });
@@ -12,6 +13,14 @@ test('a deadline need not be a whole number of milliseconds', async () => {
 test('the deadline covers a body that stops halfway', async () => {
   const { url } = await serve((_request, response) => response.write('{'));
   await expect(get(url, 200)).rejects.toThrow('no reply within 0.2s');
+});
+
+test('the CA may be an intermediate certificate, and another of the same root is refused', async () => {
+  const { tls, ca, otherCa } = signedByIntermediate('service.test');
+  const { url } = await serve((_request, response) => response.end('ok'), tls);
+  const request = { method: 'GET', url: new URL(url), headers: {}, timeoutMs: 60_000 };
+  expect(await http({ ...request, ca })).toMatchObject({ status: 200, body: 'ok' });
+  await expect(http({ ...request, ca: otherCa })).rejects.toThrow(/certificate/);
 });
 
 test("a path goes under the base URL's own", () => {

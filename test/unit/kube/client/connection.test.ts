@@ -3,13 +3,15 @@ import { connect } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream';
-import { beforeEach, describe, expect, test } from '@jest/globals';
+import { beforeEach, describe, expect, jest, test } from '@jest/globals';
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { loadConnection } from '../../../../src/kube/client/connection.ts';
 import { proxyFor } from '../../../../src/kube/client/proxy.ts';
-import { afterTest, FakeClock, json, serve, transportFor } from '../support.ts';
-import { selfSigned } from './certificates.ts';
+import { afterTest, FakeClock, json, serve, settle, transportFor } from '../support.ts';
+import { idToken, selfSigned, signedByIntermediate } from './certificates.ts';
 
 const GET = { method: 'GET', path: '/x' };
+const POD = 'var/run/secrets/kubernetes.io/serviceaccount';
 const TLS = selfSigned('api.test');
 const TRUST = { 'certificate-authority-data': btoa(TLS.cert), 'tls-server-name': 'api.test' };
 
@@ -33,14 +35,25 @@ const config = (server, { user = {}, cluster = {}, name = 'main', namespace = ''
   users: [{ name, user }],
 });
 
-const load = ({ env = {}, ...options } = {}, clock?) =>
-  loadConnection({ ...options, env: { HOME: home, ...env }, serviceAccountDirectory: join(home, 'pod') }, clock);
+function load({ env = {}, ...options } = {}, clock?) {
+  jest.replaceProperty(process, 'env', { HOME: home, ...env });
+  afterTest(() => jest.restoreAllMocks());
+  return loadConnection({ ...options, podRoot: home }, clock);
+}
 const loadFrom = (content, clock?) => load({ kubeconfig: write('config', content) }, clock);
 
+async function libraryOptions(content) {
+  const library = new KubeConfig();
+  library.loadFromString(JSON.stringify(content));
+  const options = {};
+  await library.applyToHTTPSOptions(options);
+  return options;
+}
+
 function inPod() {
-  write('pod/token', 'pod-token\n');
-  write('pod/ca.crt', TLS.cert);
-  write('pod/namespace', 'system');
+  write(`${POD}/token`, 'pod-token\n');
+  write(`${POD}/ca.crt`, TLS.cert);
+  write(`${POD}/namespace`, 'system\n');
   return { KUBERNETES_SERVICE_HOST: '::1', KUBERNETES_SERVICE_PORT: '6443' };
 }
 
@@ -53,6 +66,17 @@ describe('finding the cluster', () => {
     env.KUBECONFIG = write('env', config('https://env.test', { namespace: 'shop' }));
     expect(load({ env })).toMatchObject({ server: 'https://env.test', namespace: 'shop' });
     expect(load({ env, kubeconfig: write('flag', config('https://flag.test')) }).server).toBe('https://flag.test');
+  });
+
+  test("a pod's API server speaks TLS on any port", () => {
+    expect(load({ env: { ...inPod(), KUBERNETES_SERVICE_PORT: '8080' } }).server).toBe('https://[::1]:8080');
+  });
+
+  test("POD_NAMESPACE comes first for the controller, and after the context's namespace for the plugin", () => {
+    const env = { ...inPod(), POD_NAMESPACE: 'pod' };
+    const kubeconfig = write('named', config('https://a.test', { namespace: 'shop' }));
+    expect(load({ env, kubeconfig })).toMatchObject({ namespace: 'pod', kubectlNamespace: 'shop' });
+    expect(load({ env, kubeconfig: write('unnamed', config('https://a.test')) }).kubectlNamespace).toBe('pod');
   });
 
   test('a list of files is merged, the first wins, and missing or empty ones are passed over', () => {
@@ -72,7 +96,20 @@ describe('finding the cluster', () => {
     [/has no current-context: .*$/, () => loadFrom({ ...config('https://a.test'), 'current-context': '' })],
     [/has no context named "x"$/, () => load({ kubeconfig: write('c', config('https://a.test')), context: 'x' })],
     [/has no user named "main"$/, () => loadFrom({ ...config('https://a.test'), users: null })],
-    [/^the server of context "main" is not an https URL: ""$/, () => loadFrom(config(''))],
+    [/^the kubeconfig \S+ has no cluster named "main" that has a server$/, () => loadFrom(config(''))],
+    [/^the server of context "main" is not an https URL: "ftp:..a.test"$/, () => loadFrom(config('ftp://a.test'))],
+    [
+      /^the kubeconfig \S+ is malformed at users.0.user.exec.args: .*$/,
+      () => loadFrom(config('https://a.test', { user: { exec: { args: 3 } } })),
+    ],
+    [
+      /^cannot read the client key \S+: no such file$/,
+      () => loadFrom(config('https://a.test', { user: { 'client-key': 'k' } })),
+    ],
+    [
+      /auth-provider "gcp" is not supported: use an exec plugin$/,
+      () => loadFrom(config('https://a.test', { user: { 'auth-provider': { name: 'gcp' } } })),
+    ],
     [
       /^cannot read the token file \S+: no such file$/,
       () => loadFrom(config('https://a.test', { user: { tokenFile: 't' } })),
@@ -112,7 +149,7 @@ describe('credentials', () => {
     const clock = new FakeClock();
     const connection = load({ env: inPod() }, clock);
     expect((await connection.credentials()).headers.Authorization).toBe('Bearer pod-token');
-    write('pod/token', 'rotated');
+    write(`${POD}/token`, 'rotated');
     await clock.advance(60_000);
     await connection.credentials();
     await clock.advance(0);
@@ -146,6 +183,63 @@ describe('credentials', () => {
     expect(await transport.request(GET)).toBe('second');
   });
 
+  test("a pod's CA may be an intermediate certificate, and another of the same root is refused", async () => {
+    const { tls, ca, otherCa } = signedByIntermediate('api.test');
+    const { port } = await serve((_, response) => json(response, 200, 'hello'), tls);
+    const env = { ...inPod(), KUBERNETES_SERVICE_HOST: '127.0.0.1', KUBERNETES_SERVICE_PORT: `${port}` };
+    write(`${POD}/ca.crt`, ca);
+    expect(await transportFor(load({ env })).request(GET)).toBe('hello');
+    write(`${POD}/ca.crt`, otherCa);
+    await expect(transportFor(load({ env })).request(GET)).rejects.toThrow(/certificate/);
+  });
+
+  test("a context without a user still has the cluster's CA, which the library alone leaves out", async () => {
+    const content = {
+      ...config('https://a.test', { cluster: TRUST }),
+      contexts: [{ name: 'main', context: { cluster: 'main' } }],
+    };
+    expect((await loadFrom(content).credentials()).tls.ca.toString()).toBe(TLS.cert);
+    expect((await libraryOptions(content)).ca).toBeUndefined();
+  });
+
+  test('the library cannot renew an OIDC token: it fails before it asks the issuer', async () => {
+    const issuer = await serve((_, response) => json(response, 404, {}), TLS);
+    const settings = { 'id-token': idToken(1), 'refresh-token': 'r', 'client-id': 'c', 'idp-issuer-url': issuer.url };
+    const content = config('https://a.test', { user: { 'auth-provider': { name: 'oidc', config: settings } } });
+    await expect(libraryOptions(content)).rejects.toThrow('must be an instance of URL');
+    await expect(loadFrom(content).credentials()).rejects.toThrow(/run `kubectl get nr` to renew it/);
+    expect(issuer.sockets).toEqual([]);
+  });
+
+  test('inline data comes before a file, which then need not exist', async () => {
+    const cluster = { ...TRUST, 'certificate-authority': 'missing' };
+    const { tls } = await loadFrom(config('https://a.test', { cluster })).credentials();
+    expect(tls.ca.toString()).toBe(TLS.cert);
+  });
+
+  test.each([
+    ['no expiry', undefined, 'Bearer x'],
+    ['an expiry that has passed', '2020-01-01T00:00:00Z', 'Bearer xx'],
+  ])('a plugin is run again only when its token has expired: %s', async (_, expirationTimestamp, expected) => {
+    const runs = JSON.stringify(write('runs', ''));
+    const user = plugin(`const fs = require('fs'); fs.appendFileSync(${runs}, 'x');
+      console.log(JSON.stringify({ status: { ...${JSON.stringify({ expirationTimestamp })}, token: fs.readFileSync(${runs}, 'utf8') } }))`);
+    const clock = new FakeClock();
+    const connection = loadFrom(config('https://a.test', { user }), clock);
+    const first = await connection.credentials();
+    await clock.advance(60_000);
+    while ((await connection.credentials()) === first) await settle();
+    expect((await connection.credentials()).headers.Authorization).toBe(expected);
+  });
+
+  test('an expired OIDC token is not sent, and the one that kubectl then stores is picked up', async () => {
+    const oidc = (exp) => ({ 'auth-provider': { name: 'oidc', config: { 'id-token': idToken(exp) } } });
+    const connection = loadFrom(config('https://a.test', { user: oidc(1) }));
+    await expect(connection.credentials()).rejects.toThrow(/OIDC token is missing or has expired: run/);
+    write('config', config('https://a.test', { user: oidc(9e9) }));
+    expect((await connection.credentials()).headers.Authorization).toBe(`Bearer ${idToken(9e9)}`);
+  });
+
   test('a plugin that fails is quoted on one line', async () => {
     const user = plugin('console.error("please\\nlog in"); process.exit(1)');
     await expect(loadFrom(config('https://a.test', { user })).credentials()).rejects.toThrow(/failed: please log in$/);
@@ -153,8 +247,16 @@ describe('credentials', () => {
 });
 
 describe('proxies', () => {
+  test('HTTPS_PROXY is used, which the library alone ignores', async () => {
+    const content = config('https://a.test');
+    const { proxy } = load({ kubeconfig: write('config', content), env: { HTTPS_PROXY: 'http://proxy.test' } });
+    expect(proxy.host).toBe('proxy.test');
+    expect((await libraryOptions(content)).agent.constructor.name).toBe('Agent');
+  });
+
   test("requests share one tunnel through the kubeconfig's proxy", async () => {
-    const api = await serve((_, response) => json(response, 200, 'hello'), TLS);
+    const { tls, ca } = signedByIntermediate('api.test');
+    const api = await serve((_, response) => json(response, 200, 'hello'), tls);
     const proxy = await serve(() => {});
     const tunnels = [];
     proxy.server.on('connect', (request, socket) => {
@@ -162,7 +264,11 @@ describe('proxies', () => {
       socket.write('HTTP/1.1 200 OK\r\n\r\n');
       pipeline(socket, connect(api.port, '127.0.0.1'), socket, () => {});
     });
-    const transport = transportFor(loadFrom(config(api.url, { cluster: { ...TRUST, 'proxy-url': proxy.url } })));
+    const transport = transportFor(
+      loadFrom(
+        config(api.url, { cluster: { ...TRUST, 'certificate-authority-data': btoa(ca), 'proxy-url': proxy.url } }),
+      ),
+    );
     expect([await transport.request(GET), await transport.request(GET)]).toEqual(['hello', 'hello']);
     expect(tunnels).toEqual([`127.0.0.1:${api.port}`]);
   });
@@ -174,6 +280,8 @@ describe('proxies', () => {
     ['https://api.a.test', 'b.test, .a.test', false],
     ['https://api.a.test', 'a.test:443', false],
     ['https://api.a.test:6443', 'a.test:443', true],
+    ['https://api.a.test', '192.0.2.0/24', true],
+    ['https://[2001:db8::1]', '192.0.2.0/24,2001:db8::/32', false],
     ['https://data.test', 'a.test', true],
     ['https://192.0.2.1', '192.0.2.0/24', false],
     ['https://192.0.2.1', '192.0.2.128/25,::/0,192.0.2.0/99', true],
