@@ -181,7 +181,7 @@ spec:
                       minLength: 1
                       maxLength: 64
                 topologyKey:
-                  description: A Node label, such as topology.kubernetes.io/zone. Nodes in flight together share one value of it; a Pod has its Node's. Fixed.
+                  description: A Node label, such as topology.kubernetes.io/zone. Nodes that are active together share one value of it; a Pod has its Node's. Fixed.
                   type: string
                   minLength: 1
                   maxLength: 317
@@ -360,7 +360,7 @@ spec:
                     - Cancelled
                 maxUnavailable:
                   default: 1
-                  description: "How many planned nodes may be held or not Ready at once: a number, or a percentage of the plan rounded down to at least 1. At most 500 are in flight."
+                  description: "How many planned nodes may be held or not Ready at once: a number, or a percentage of the plan rounded down to at least 1. At most 500 are active."
                   x-kubernetes-int-or-string: true
                   pattern: ^([1-9][0-9]?|100)%$
                   x-kubernetes-validations:
@@ -747,7 +747,7 @@ spec:
                         description: When it started.
                       waitingSince:
                         type: string
-                        description: When its drain began, or what else keeps it from its trigger.
+                        description: When its present wait began, such as its drain.
                       drainBlocked:
                         description: A blocked eviction has been reported.
                         type: boolean
@@ -776,7 +776,7 @@ spec:
                           message:
                             type: string
                             description: What happened. With very many failures, only the first ones keep a message.
-                  description: Nodes in flight, oldest first.
+                  description: Active nodes, oldest first.
                 completedNodes:
                   type: array
                   items:
@@ -845,14 +845,14 @@ spec:
                         description: "Why it was skipped. One of: NodeRemoved, SkippedByUser."
                   description: Nodes that were removed or given up on.
                 nodeInProgress:
-                  description: The oldest node in flight.
+                  description: The oldest active node.
                   type: object
                   properties:
                     nodeID:
                       type: string
                       description: The node.
                 currentOperationStatus:
-                  description: The operation on the oldest node in flight.
+                  description: The operation on the oldest active node.
                   type: object
                   properties:
                     operationId:

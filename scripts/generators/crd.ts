@@ -1,5 +1,6 @@
 import { stringify } from 'yaml';
-import { customResourceDefinition } from '../../src/api/crd.ts';
+import { customResourceDefinition, type Kind } from '../../src/api/crd.ts';
+import { NODE_RELOAD } from '../../src/api/nodereload/kind.ts';
 
 const HEADER = '# Generated from src/api by `npm run generate`. Do not edit.\n';
 
@@ -7,12 +8,15 @@ const HEADER = '# Generated from src/api by `npm run generate`. Do not edit.\n';
 const toYaml = (value: unknown): string =>
   stringify(value, { lineWidth: 0, version: '1.1', aliasDuplicateObjects: false });
 
+const KINDS: Kind[] = [NODE_RELOAD];
+
 export function crdFiles(): Record<string, string> {
-  const crd = customResourceDefinition();
-  // A template, unlike a chart's crds/ folder, is upgraded. The policy keeps it, and every run, on uninstall.
-  const kept = { ...crd, metadata: { ...crd.metadata, annotations: { 'helm.sh/resource-policy': 'keep' } } };
+  const crds = KINDS.map(customResourceDefinition);
+  // A template, unlike a chart's crds/ folder, is upgraded. The policy keeps it, and every object, on uninstall.
+  const annotations = { 'helm.sh/resource-policy': 'keep' };
+  const kept = crds.map((crd) => toYaml({ ...crd, metadata: { ...crd.metadata, annotations } })).join('---\n');
   return {
-    'crds/nodereloads.nodereload.io.yaml': HEADER + toYaml(crd),
-    'charts/nodereload/templates/crd.yaml': `{{- if .Values.crd.install }}\n${HEADER}${toYaml(kept)}{{- end }}\n`,
+    ...Object.fromEntries(crds.map((crd) => [`crds/${crd.metadata.name}.yaml`, HEADER + toYaml(crd)])),
+    'charts/nodereload/templates/crd.yaml': `{{- if .Values.crd.install }}\n${HEADER}${kept}{{- end }}\n`,
   };
 }

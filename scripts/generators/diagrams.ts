@@ -8,7 +8,7 @@ function diagram({ root, states }: AnyStateMachine): string {
   const lines = root.initial.target.map(({ key }) => `[*] --> ${key}`);
   for (const state of Object.values(states)) {
     const guardsByTarget = new Map<string, string[]>();
-    for (const { target, guard } of state.transitions.get('OBSERVED') ?? []) {
+    for (const { target, guard } of [...state.transitions.values()].flat()) {
       const to = target?.[0]?.key ?? state.key;
       if (to !== state.key)
         guardsByTarget.set(to, [...(guardsByTarget.get(to) ?? []), typeof guard === 'string' ? guard : 'otherwise']);

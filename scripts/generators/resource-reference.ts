@@ -1,4 +1,5 @@
 import { resourceSchema, type SchemaNode } from '../../src/api/crd.ts';
+import { NODE_RELOAD } from '../../src/api/nodereload/kind.ts';
 import { withSections } from './sections.ts';
 
 function typeOf(node: SchemaNode): string {
@@ -28,6 +29,6 @@ function table(node: SchemaNode = {}): string {
 }
 
 export function resourceReferenceFiles(): Record<string, string> {
-  const { spec, status } = resourceSchema().properties ?? {};
+  const { spec, status } = resourceSchema(NODE_RELOAD).properties ?? {};
   return withSections('docs/reference/nodereload.md', { spec: table(spec), status: table(status) });
 }

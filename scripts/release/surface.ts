@@ -6,7 +6,8 @@ import manifest from '../../package.json' with { type: 'json' };
 import * as constants from '../../src/api/constants.ts';
 import { EXIT } from '../../src/cli/exit.ts';
 import { createProgram } from '../../src/cli/program.ts';
-import { Metrics } from '../../src/controllers/nodereload/metrics.ts';
+import { ManagerMetrics } from '../../src/controllers/manager/metrics.ts';
+import { RunMetrics } from '../../src/controllers/nodereload/metrics.ts';
 import { type Fact, factsOf } from './facts.ts';
 import { type Schema, schemaFacts } from './schema.ts';
 
@@ -95,7 +96,8 @@ function chartDefaults(subject: string, value: unknown): Fact[] {
 }
 
 function metricFacts(): Fact[] {
-  const { registry } = new Metrics();
+  const { registry } = new ManagerMetrics();
+  new RunMetrics(registry);
   return registry.getMetricsAsArray().flatMap((metric) => {
     // prom-client sets labelNames on every metric, but leaves it out of its types.
     const { labelNames } = metric as { labelNames?: string[] };

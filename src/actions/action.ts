@@ -1,43 +1,50 @@
 import type { ActiveNode, Baseline } from '../api/nodereload/status.ts';
-import type { Caches } from '../cluster/caches/caches.ts';
-import type { KubeClient } from '../kube/client/client.ts';
-import type { Candidate, Observation, Refusal, Target } from '../model/facts.ts';
+import type { Cluster } from '../cluster/cluster.ts';
+import type { Evictor } from '../cluster/drain/evictor.ts';
+import type { NodePods } from '../cluster/drain/node-pods.ts';
+import type { Jobs } from '../cluster/jobs/jobs.ts';
+import type { TriggerTerms } from '../model/effects.ts';
+import type { Candidate, Evidence, ProofName, Refusal, TargetFacts } from '../model/facts.ts';
 import type { Run, RunRef } from '../model/run.ts';
-import type { Clock } from '../util/clock.ts';
+import type { InstaclustrApi } from '../services/instaclustr.ts';
 
-/**
- * One way to reload a node. An action reports and obeys; it never decides what comes next.
- * Its synchronous methods read memory only. What its asynchronous ones do, they must leave visible to those.
- */
-export interface Action {
+/** Finds the nodes of a run, and says how each is. */
+export interface Target {
   /** The nodes of the spec that exist, in any order. */
   candidates(run: Run): Promise<Candidate[]>;
+  /** Undefined once the node is gone. */
+  facts(run: Run, nodeID: string, baseline?: Baseline): TargetFacts | undefined;
+}
+
+/** Starts a reload, and reports what it can see of it. */
+export interface Mechanism {
   /** Throws if credentials, permissions or pod templates will not do. */
   preflight?(run: Run): Promise<void>;
-  target(run: Run, nodeID: string, baseline?: Baseline): Target | undefined;
-  observe(run: Run, node: ActiveNode): Observation;
-  /** Looks up what cannot be watched, at the time that `observe` asked for. */
-  poll?(run: Run, node: ActiveNode): Promise<void>;
   /**
-   * Starts the reload, at most once however often it is called for one stored intent. Unless `first`, an earlier
-   * call may have taken effect. It returns a refusal only if none has, and throws if it cannot tell.
+   * Starts the reload, at most once however often it is called for one stored intent.
+   * It returns a refusal only if no call has taken effect, and throws if it cannot tell.
    */
-  trigger(run: Run, node: ActiveNode, first: boolean): Promise<Refusal | undefined>;
+  trigger(run: Run, node: ActiveNode, terms: TriggerTerms): Promise<Refusal | undefined>;
+  /** Reads memory only. It shows what `trigger` and `poll` have done as soon as they return. */
+  evidence(run: Run, node: ActiveNode): Evidence;
+  /** Looks up what cannot be watched. */
+  poll?(run: Run, node: ActiveNode): Promise<void>;
   /** Drops what it remembers of the run's nodes, but for these. */
   retain?(run: RunRef, nodes: ActiveNode[]): void;
 }
 
-export interface HostPodOptions {
-  image: string;
-  pullPolicy?: string;
-  pullSecrets?: string[];
+/** One way to reload a node. None of its parts decides what comes next. */
+export interface Action {
+  target: Target;
+  mechanism: Mechanism;
+  proof: ProofName;
 }
 
-export interface Cluster {
-  client: KubeClient;
-  caches: Caches;
-  clock: Clock;
-  /** The controller's own, where its host Jobs run. */
-  namespace: string;
-  hostPod: HostPodOptions;
+/** What actions are built from. One of each is shared by all runs. */
+export interface Parts {
+  cluster: Cluster;
+  jobs: Jobs;
+  evictor: Evictor;
+  nodePods: NodePods;
+  instaclustr: InstaclustrApi;
 }

@@ -24,5 +24,5 @@ export type JobRole = (typeof JOB_ROLES)[number];
 export type HookRole = Extract<JobRole, 'before' | 'after'>;
 
 export const MAX_NODES = 5000;
-/** Entries of nodes in flight are the largest in status, so their number is capped whatever the budget. */
+/** Entries of active nodes are the largest in status, so their number is capped whatever maxUnavailable says. */
 export const MAX_ACTIVE_NODES = 500;

@@ -1,7 +1,5 @@
 import * as z from 'zod';
-import { GROUP, NODE_RELOADS, VERSION } from './constants.ts';
-import { specSchema } from './nodereload/spec.ts';
-import { statusSchema } from './nodereload/status.ts';
+import { GROUP, VERSION } from './constants.ts';
 
 export interface SchemaNode {
   type?: string;
@@ -41,48 +39,52 @@ function toOpenAPI(schema: z.ZodType, adjust: (node: Record<string, unknown>) =>
   return root;
 }
 
-export function resourceSchema(): SchemaNode {
+/** One of our kinds, as its CRD describes it. */
+export interface Kind {
+  resource: { kind: string; plural: string };
+  shortName: string;
+  scope: 'Namespaced' | 'Cluster';
+  description: string;
+  spec: z.ZodType;
+  status: z.ZodType;
+  columns: { name: string; type: string; jsonPath: string; priority?: number }[];
+}
+
+export function resourceSchema({ resource, description, spec, status }: Kind): SchemaNode {
   return {
     type: 'object',
-    description: 'One run through a queue of nodes, which reloads each of them safely and exactly once.',
+    description,
     required: ['spec'],
     properties: {
       apiVersion: { type: 'string', description: 'The version of this schema.' },
-      kind: { type: 'string', description: 'NodeReload.' },
+      kind: { type: 'string', description: `${resource.kind}.` },
       metadata: { type: 'object' },
-      spec: toOpenAPI(specSchema, makeStructural),
-      // Without the default, Flux and Helm would take a run that the controller has not seen yet for a finished one.
-      status: { ...toOpenAPI(statusSchema, describeOnly), default: { observedGeneration: -1 } },
+      spec: toOpenAPI(spec, makeStructural),
+      // Without the default, Flux and Helm would take an object that the controller has not seen yet for a finished one.
+      status: { ...toOpenAPI(status, describeOnly), default: { observedGeneration: -1 } },
     },
   };
 }
 
-export function customResourceDefinition(): { metadata: { name: string } } & Record<string, unknown> {
-  const { kind, plural } = NODE_RELOADS;
+export function customResourceDefinition(definition: Kind): { metadata: { name: string } } & Record<string, unknown> {
+  const { resource, scope, shortName, columns } = definition;
+  const { kind, plural } = resource;
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
     metadata: { name: `${plural}.${GROUP}` },
     spec: {
       group: GROUP,
-      scope: 'Namespaced',
-      names: { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase(), shortNames: ['nr'] },
+      scope,
+      names: { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase(), shortNames: [shortName] },
       versions: [
         {
           name: VERSION,
           served: true,
           storage: true,
           subresources: { status: {} },
-          additionalPrinterColumns: [
-            { name: 'Action', type: 'string', jsonPath: '.spec.action' },
-            { name: 'Phase', type: 'string', jsonPath: '.status.phase' },
-            { name: 'Progress', type: 'string', jsonPath: '.status.progress' },
-            { name: 'Node', type: 'string', jsonPath: '.status.nodeInProgress.nodeID' },
-            { name: 'Failed', type: 'integer', jsonPath: '.status.failedCount' },
-            { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
-            { name: 'Message', type: 'string', jsonPath: '.status.message', priority: 1 },
-          ],
-          schema: { openAPIV3Schema: resourceSchema() },
+          additionalPrinterColumns: columns,
+          schema: { openAPIV3Schema: resourceSchema(definition) },
         },
       ],
     },

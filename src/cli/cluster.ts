@@ -13,7 +13,7 @@ export interface CommonOptions {
   output?: 'json' | 'yaml';
 }
 
-export interface Cluster {
+export interface Session {
   client: KubeClient;
   /** The flag's, else the context's. */
   namespace: string;
@@ -24,7 +24,7 @@ const FIELD_MANAGER = 'nodereload-plugin';
 
 export const CRD_MISSING = `the cluster has no resource ${NODE_RELOADS.plural}.${GROUP}; install the nodereload chart`;
 
-export async function withCluster<T>(options: CommonOptions, work: (cluster: Cluster) => Promise<T>): Promise<T> {
+export async function withCluster<T>(options: CommonOptions, work: (cluster: Session) => Promise<T>): Promise<T> {
   // Imported here, so that help and usage errors do not wait for the library.
   const { loadConnection } = await import('../kube/client/connection.ts');
   const connection = loadConnection({ kubeconfig: options.kubeconfig, context: options.context });
@@ -55,7 +55,7 @@ export function qualifiedName({ metadata }: RawRun): string {
   return `nodereload.${GROUP}/${metadata.name}`;
 }
 
-export async function getRun({ client, namespace }: Cluster, name: string): Promise<RawRun> {
+export async function getRun({ client, namespace }: Session, name: string): Promise<RawRun> {
   const path = pathOf(NODE_RELOADS, { namespace, name: bareName(name) });
   try {
     return (await client.transport.request({ method: 'GET', path })) as RawRun;
@@ -68,7 +68,7 @@ export async function getRun({ client, namespace }: Cluster, name: string): Prom
 
 /** With strict field validation, as kubectl asks for it: a mistyped field is refused, not dropped. */
 export function createRun(
-  { client, namespace }: Cluster,
+  { client, namespace }: Session,
   manifest: unknown,
   { dryRun }: { dryRun: boolean },
 ): Promise<RawRun> {

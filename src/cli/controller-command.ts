@@ -40,10 +40,11 @@ async function runController(flags: Flags): Promise<void> {
   const stop = new AbortController();
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stop.abort());
   // Loaded only now, so that the plugin's commands do not wait for them.
-  const [{ pino }, { loadConnection }, { Operator }] = await Promise.all([
+  const [{ pino }, { loadConnection }, { Manager }, { controllersFor }] = await Promise.all([
     import('pino').then((module) => module.default),
     import('../kube/client/connection.ts'),
     import('../controllers/manager/manager.ts'),
+    import('../controllers/controllers.ts'),
   ]);
   const connection = loadConnection(flags);
   const log = pino({
@@ -52,7 +53,7 @@ async function runController(flags: Flags): Promise<void> {
     timestamp: pino.stdTimeFunctions.isoTime,
     formatters: { level: (level) => ({ level }) },
   });
-  await new Operator({
+  await new Manager({
     connection,
     namespace: flags.namespace ?? connection.namespace,
     httpAddress: flags.httpAddress,
@@ -60,7 +61,7 @@ async function runController(flags: Flags): Promise<void> {
     requestsPerSecond: flags.kubeApiQps,
     timeoutSeconds: flags.kubeApiTimeoutSeconds,
     hostPod: { image: flags.hostImage, pullPolicy: flags.hostImagePullPolicy, pullSecrets: flags.hostImagePullSecret },
-    outside: {
+    controllers: controllersFor({
       instaclustr: {
         url: new URL(flags.instaclustrUrl),
         requestsPerSecond: flags.instaclustrQps,
@@ -71,7 +72,7 @@ async function runController(flags: Flags): Promise<void> {
         tokenFile: flags.prometheusTokenFile,
         caFile: flags.prometheusCaFile,
       },
-    },
+    }),
     log,
   }).run(stop.signal);
   // A request that was cut off at shutdown would keep the process alive until its deadline.

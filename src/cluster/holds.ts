@@ -1,12 +1,12 @@
 import * as z from 'zod';
-import type { Cluster } from '../actions/action.ts';
 import { HELD_BY_ANNOTATION, UNDO_ANNOTATION } from '../api/constants.ts';
 import { hasCode } from '../kube/client/errors.ts';
 import { NODES } from '../kube/client/resources.ts';
-import type { HoldFacts } from '../model/facts.ts';
+import type { HoldFacts, HoldRecord } from '../model/facts.ts';
 import { formatRunRef, type RunRef } from '../model/run.ts';
 import { parseJson } from '../util/json.ts';
 import { AUTOSCALER_MARKS, type CachedNode, type RawNode } from './caches/nodes.ts';
+import type { Cluster } from './cluster.ts';
 import { getLive } from './live.ts';
 
 const undoSchema = z.object({
@@ -14,8 +14,8 @@ const undoSchema = z.object({
   marks: z.record(z.string(), z.string().nullable()).default({}),
   /** It was schedulable, and we cordoned it. */
   cordoned: z.boolean().optional(),
-  /** It failed after its trigger. */
   quarantined: z.boolean().optional(),
+  seen: z.object({ state: z.enum(['Healthy', 'Suspect']), since: z.number() }).optional(),
 });
 type Undo = z.output<typeof undoSchema>;
 
@@ -36,7 +36,8 @@ export function holdFacts(run: RunRef, node: CachedNode | undefined): HoldFacts 
     ours: undo !== undefined,
     cordoned: node?.cordoned === true,
     cordonedByUs: undo?.cordoned === true,
-    quarantined: undo?.quarantined === true,
+    quarantined: undo?.quarantined,
+    seen: undo?.seen,
   };
 }
 
@@ -65,11 +66,11 @@ export class Holds {
     });
   }
 
-  async quarantine(run: RunRef, name: string): Promise<void> {
+  async record(run: RunRef, name: string, record: HoldRecord): Promise<void> {
     await this.change(name, (node) => {
-      const { ours, quarantined } = holdFacts(run, node);
-      if (!ours || quarantined) return undefined;
-      return { annotations: { [UNDO_ANNOTATION]: JSON.stringify({ ...undoOf(node), quarantined: true }) } };
+      const undo = JSON.stringify({ ...undoOf(node), ...record });
+      if (node.heldBy !== formatRunRef(run) || undo === node.annotations[UNDO_ANNOTATION]) return undefined;
+      return { annotations: { [UNDO_ANNOTATION]: undo } };
     });
   }
 

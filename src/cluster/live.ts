@@ -1,4 +1,4 @@
-// Reads that go to the API server, for the moments when a cache that lags would mislead. What they see, the cache learns.
+// Reads that go to the API server, for the moments when a cache that lags would mislead. Their replies are written through.
 import type { Spec } from '../api/nodereload/spec.ts';
 import { selectorQuery } from '../api/selector.ts';
 import { type Cached, keyOf, type Store } from '../kube/cache/store.ts';

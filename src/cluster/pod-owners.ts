@@ -31,3 +31,7 @@ export function isStatefulMember(caches: Caches, namespace: string, podName: str
   const set = name === undefined ? undefined : workloadOf(caches, namespace, `StatefulSet/${name}`);
   return set !== undefined && Number(ordinal) >= set.firstOrdinal && Number(ordinal) < set.firstOrdinal + set.desired;
 }
+
+export function isScaledAway(caches: Caches, namespace: string, podName: string, owner = ''): boolean {
+  return owner.startsWith('StatefulSet/') && !isStatefulMember(caches, namespace, podName);
+}

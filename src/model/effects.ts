@@ -1,21 +1,30 @@
-// What the machines ask for. An effect is derived anew from stored state on every pass, so each is safe to repeat.
+// What the machines ask for. An effect is derived anew from stored state on every reconcile, so each is safe to repeat.
 import type { HookRole } from '../api/constants.ts';
 import type { ActiveNode } from '../api/nodereload/status.ts';
+import type { HoldRecord } from './facts.ts';
+import type { Pod, PodRef } from './pods.ts';
 
 export type NodeEffect = { node: ActiveNode } & (
   | { type: 'Hold'; cordon: boolean }
   | { type: 'RunHook'; role: HookRole }
-  | { type: 'Evict' }
-  | { type: 'ResolveVolumes' }
-  /** `first`: the intent was stored in this very pass, so no earlier try can have taken effect. */
-  | { type: 'Trigger'; first: boolean }
+  | { type: 'Evict'; pods: PodRef[] }
+  | { type: 'ResolveVolumes'; pods: Pod[] }
+  | ({ type: 'Trigger' } & TriggerTerms)
   | { type: 'Poll' }
-  | { type: 'Quarantine' }
 );
+
+export interface TriggerTerms {
+  /** The intent was stored in this very reconcile, so no earlier try can have taken effect. */
+  first: boolean;
+  /** If set, the Node must still be cordoned, and run no pod but those with these UIDs. */
+  stayingPods?: string[];
+}
 
 export type CleanupEffect =
   /** Takes the hold off a Node. With `keepCordon`, it is left for a person to return to service. */
   | { type: 'Release'; nodeID: string; keepCordon: boolean }
+  /** Adds to what a held Node itself records. */
+  | { type: 'Record'; nodeID: string; record: HoldRecord }
   /** Takes our finalizer off a Job, and with `discard` deletes it. */
   | { type: 'RetireJob'; namespace: string; name: string; discard: boolean };
 

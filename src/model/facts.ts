@@ -1,8 +1,9 @@
 // What the machines are told about the world. Everything here is read from memory: nothing does I/O.
-import type { JobRole } from '../api/constants.ts';
 import type { Amount } from '../api/fields.ts';
-import type { ActiveNode, Baseline, Failure, Operation } from '../api/nodereload/status.ts';
+import type { ActiveNode, Baseline, Operation } from '../api/nodereload/status.ts';
 import type { Labels } from '../api/selector.ts';
+import type { JobFacts, JobStatus } from './jobs.ts';
+import type { DrainFacts, PodFacts } from './pods.ts';
 import type { Problem } from './problem.ts';
 
 /** A node that exists, as found when a run is planned. */
@@ -15,7 +16,7 @@ export interface Candidate {
 }
 
 /** A node as it is now. */
-export interface Target {
+export interface TargetFacts {
   /** Only for a target that keeps its UID through a reload. */
   uid?: string;
   /** Why it is not healthy, to follow its name: "is not Ready". Absent while it is healthy. */
@@ -24,76 +25,61 @@ export interface Target {
   healthMark?: string;
   group?: string;
   controlPlane?: boolean;
-  /** The set that it is a member of, such as a StatefulSet, and how many members are down. */
-  family?: () => { name: string; down: number } | undefined;
+  bootID?: string;
+  /** The workload that it belongs to, such as a StatefulSet, and how many of its pods are down. */
+  owner?: () => { name: string; down: number } | undefined;
 }
 
-/** How far a reload or a hook has come. */
-export type Progress =
-  /** `unknown`: not looked up yet. `absent`: there is no trace of it. */
-  | { state: 'unknown' | 'absent' | 'done' }
-  /** `starting`: it is ordered, and has not touched the node yet. */
-  | { state: 'starting' | 'running'; message: string }
-  | { state: 'failed'; message: string; mayBeUnderWay?: boolean };
+/** Which of `machines/proofs` tells that a reload is done. */
+export type ProofName = 'NewBootID' | 'JobSucceeded' | 'PodReplaced' | 'OperationCompleted';
 
-/** What keeps a trigger from being tried now, and may pass. */
-export interface Obstacle {
-  message: string;
-  /** A blocked eviction is bounded by drain.timeout, anything else by nodeTimeout. */
-  eviction?: boolean;
+/** What this process has read of one node at Instaclustr. */
+export interface OperationFacts {
+  polledAt?: number;
+  latest?: Operation;
+  /** From the reply to our POST. Empty if that reply named no operation. */
+  acceptedID?: string;
+  /** Their answer to a POST that came too early. */
+  busy?: { message: string; at: number; retryAfterMs: number };
 }
 
-/** What an action says of one node in flight. */
-export interface Observation {
-  /** Absent once the node is gone. */
-  target: Target | undefined;
-  /** Of the reload since the node's stored baseline. */
-  progress: Progress;
-  /** What to store if the node is triggered now. Absent while it is not known. */
-  baseline?: Baseline;
-  /** What the trigger has added to the stored baseline, such as the ID of an operation. */
-  receipt?: Baseline;
-  obstacle?: Obstacle;
-  /** The action cannot be done to this node at all. */
-  unfit?: Failure;
-  operation?: Operation;
-  /** When to poll, for what cannot be watched. */
-  pollAt?: number;
-  /** When this observation changes by time alone. */
-  changesAt?: number;
+/** What a mechanism can see of the reload of one node. */
+export interface Evidence {
+  job?: JobStatus;
+  /** The pod that has the node's name now. `recreator` is the `Kind/name` that would replace it. */
+  pod?: PodFacts & { recreator?: string; scaledAway: boolean };
+  instaclustr?: OperationFacts;
 }
 
 /** A trigger or a hook that definitely did not take place. */
-export type Refusal =
-  | { kind: 'Failed'; failure: Failure }
-  /** It may be tried again; with a problem, after a backoff. */
-  | { kind: 'Deferred'; problem?: Problem };
+export interface Refusal {
+  /** `Invalid`: the request itself is refused. `Changed`: the Node is no longer as the trigger expected it. */
+  cause: 'Invalid' | 'NotFound' | 'Denied' | 'Busy' | 'Changed';
+  message?: string;
+  /** With one, the next try waits for a backoff. */
+  problem?: Problem;
+}
+
+/** What a held Node records, for the case that its run vanishes. */
+export interface HoldRecord {
+  /** It failed after its trigger, and stays cordoned. */
+  quarantined?: boolean;
+  /** Since when it has been in this state, once there is no status to say so. */
+  seen?: { state: 'Healthy' | 'Suspect'; since: number };
+}
 
 /** A Node's hold, from the point of view of one run. */
-export interface HoldFacts {
+export interface HoldFacts extends HoldRecord {
   ours: boolean;
   cordoned: boolean;
   cordonedByUs: boolean;
-  /** The Node itself records that it failed, so that it stays cordoned even if its run vanishes. */
-  quarantined: boolean;
 }
 
-export interface DrainFacts {
-  /** Pods that must go, as `namespace/name`. */
-  remaining: string[];
-  /** Why the drain may not begin: pods that need `force` or `deleteEmptyDirData`. */
-  refusal?: string;
-  /** The pod whose eviction is blocked, and by what. */
-  blocked?: string;
-  /** When an eviction is next worth trying. */
-  evictAt?: number;
-  /** Attached volumes that no remaining pod is known to use. */
-  volumes: string[];
-  /** Some of those may belong to pods that stay, which takes a look-up to tell. */
-  volumesUnresolved: boolean;
-}
-
-export interface NodeFacts extends Observation {
+export interface NodeFacts {
+  /** Absent once the node is gone. */
+  target: TargetFacts | undefined;
+  proof: ProofName;
+  evidence: Evidence;
   /** An effect on it is under way, so these facts are about to change. */
   busy: boolean;
   /** Of its last effect. */
@@ -101,13 +87,13 @@ export interface NodeFacts extends Observation {
   backingOff: boolean;
   refusal?: Refusal;
   /** Another run holds it. */
-  rival?: string;
+  holder?: string;
   /** Absent for targets that are not Nodes. */
   hold?: HoldFacts;
   /** Absent if the run does not drain. */
   drain?: DrainFacts;
   /** Of the hook of its present step. */
-  hook: Progress;
+  hookJob?: JobStatus;
 }
 
 export interface Holder {
@@ -116,27 +102,13 @@ export interface Holder {
   ours: boolean;
 }
 
-/** Another run that has nodes of the same kind in flight. */
-export interface Peer {
+/** Another run that has active nodes of the same kind. */
+export interface OverlappingRun {
   run: string;
   maxUnavailable: Amount;
   totalNodes: number;
   nodeIDs: Iterable<string>;
   plans(nodeID: string): boolean;
-}
-
-export interface JobFacts {
-  namespace: string;
-  name: string;
-  nodeID: string;
-  role: JobRole;
-  attempt: number;
-  state: Progress['state'];
-  /** It still has our finalizer. */
-  unrecorded: boolean;
-  /** Until then it must keep its name taken, since a delayed request for it may still arrive. */
-  keepUntil?: number;
-  deleting: boolean;
 }
 
 /** The result of a look-up that the machine asked for. */
@@ -147,8 +119,10 @@ export interface GateReading {
   /** Queries that returned a sample, each as a phrase. */
   blocking: string[];
   problem?: Problem;
-  /** An open reading admits nodes once: a later start needs a new one. */
-  fresh: boolean;
+  /** Of the spec whose queries were asked. */
+  generation: number;
+  /** An earlier reconcile has seen it. */
+  seen: boolean;
 }
 
 export interface World {
@@ -158,22 +132,28 @@ export interface World {
   /** An effect of this run is under way. */
   busy: boolean;
   candidates?: Lookup<Candidate[]>;
-  /** Whether credentials, permissions and pod templates will do. */
-  preflight?: Lookup<true>;
+  /** When credentials, permissions and pod templates were last found in order. */
+  preflight?: Lookup<number>;
   gates?: GateReading;
-  /** Of an effect that belongs to no node in flight. */
+  /** Of an effect that belongs to no active node. */
   cleanupProblem?: Problem;
   /** With the baseline of its reload, a node that was replaced is judged by its replacement. */
-  target(nodeID: string, baseline?: Baseline): Target | undefined;
+  target(nodeID: string, baseline?: Baseline): TargetFacts | undefined;
   /** By the mark on a Node, or by another run's status. */
   holder(nodeID: string): Holder | undefined;
   /** Of the whole cluster, planned or not. */
   controlPlaneIDs(): string[];
   /** Nodes that carry this run's hold. */
-  marked(): { nodeID: string; quarantined: boolean }[];
-  peers(): Peer[];
+  marked(): MarkedNode[];
+  overlappingRuns(): OverlappingRun[];
   /** A pod on this Node that `gates.blockingPods` selects. */
   blockingPod(nodeID: string): string | undefined;
   node(node: ActiveNode): NodeFacts;
   jobs(): JobFacts[];
+}
+
+/** A Node that carries a run's hold. */
+export interface MarkedNode extends HoldRecord {
+  nodeID: string;
+  target: TargetFacts;
 }

@@ -1,9 +1,6 @@
-import type { ActiveNode, Baseline, Operation } from '../api/nodereload/status.ts';
+import type { ActiveNode, Operation } from '../api/nodereload/status.ts';
 // Instaclustr has no idempotency key and no look-up by ID, so our operation is told from others by comparison.
-import type { Progress } from './facts.ts';
 
-const SHORTEST_POLL_MS = 100;
-const LONGEST_POLL_MS = 14_000;
 /** How far their clock may be behind ours. */
 const CLOCK_SKEW_MS = 300_000;
 
@@ -20,10 +17,6 @@ export function isUnderWay(operation: Operation | undefined): boolean {
   return operation?.status !== undefined && !['COMPLETED', 'FAILED', 'CANCELLED'].includes(operation.status);
 }
 
-export function baselineOf(latest: Operation | undefined): Baseline {
-  return { previous: identityOf(latest) };
-}
-
 export function isOurs(
   operation: Operation | undefined,
   { baseline, triggeredAt }: ActiveNode,
@@ -33,15 +26,4 @@ export function isOurs(
   // The baseline may have been read from a reply that was empty by mistake, and last week's operation is not ours.
   const isOld = Date.parse(operation?.timeCreated ?? '') < Date.parse(triggeredAt ?? '') - CLOCK_SKEW_MS;
   return triggeredAt !== undefined && !hasIdentity(operation, baseline.previous) && !isOld;
-}
-
-export function progressOf({ operationId = '', status = 'started', message }: Operation): Progress {
-  const account = `Instaclustr's operation ${operationId} is ${status}${message ? `: ${message}` : ''}`;
-  if (status === 'COMPLETED') return { state: 'done' };
-  return { state: status === 'FAILED' || status === 'CANCELLED' ? 'failed' : 'running', message: account };
-}
-
-/** A fifth of the time elapsed, which with the request's own time keeps the lag under a quarter of it, and under 15 s. */
-export function pollInterval(elapsedMs: number): number {
-  return Math.min(LONGEST_POLL_MS, Math.max(SHORTEST_POLL_MS, Math.floor(elapsedMs / 5)));
 }

@@ -9,6 +9,7 @@ import {
   type Status,
   statusSchema,
 } from '../api/nodereload/status.ts';
+import { stepOf } from '../api/nodereload/steps.ts';
 import { type Settings, settingsOf } from './settings.ts';
 
 /** A NodeReload as the API server sends it. */
@@ -128,8 +129,7 @@ function contradictionIn(status: Status, { uid, spec }: Run): string | undefined
       ? undefined
       : `status is ${status.phase} with no plan`;
   }
-  if (isFinished(status.phase) && status.activeNodes.length > 0)
-    return `status is ${status.phase} with nodes in flight`;
+  if (isFinished(status.phase) && status.activeNodes.length > 0) return `status is ${status.phase} with active nodes`;
   if (spec.nodes && spec.nodes.length !== entries.length) return 'status does not list the nodes of spec.nodes';
 
   const stages = spec.stages?.map((stage) => stage.name) ?? [undefined];
@@ -144,21 +144,8 @@ function contradictionIn(status: Status, { uid, spec }: Run): string | undefined
 }
 
 function canResume(node: ActiveNode): boolean {
-  switch (node.step) {
-    case 'BeforeHook':
-    case 'Detaching':
-      return Boolean(node.deadline && !node.triggeredAt);
-    case 'Cordoning':
-    case 'Draining':
-      return Boolean(node.waitingSince && !node.triggeredAt);
-    case 'Triggering':
-    case 'Reloading':
-    case 'Settling':
-    case 'AfterHook':
-      return Boolean(node.triggeredAt && node.deadline && node.baseline);
-    case 'Releasing':
-      return node.outcome === 'Failed' ? node.failure !== undefined : node.outcome !== undefined;
-    default:
-      return !node.triggeredAt;
-  }
+  const { needs, trigger, last } = stepOf(node);
+  if (last) return node.outcome === 'Failed' ? node.failure !== undefined : node.outcome !== undefined;
+  if (needs && !node[needs]) return false;
+  return trigger ? Boolean(node.triggeredAt && node.baseline) : !node.triggeredAt;
 }

@@ -9,6 +9,8 @@ export interface HttpRequest {
   body?: string;
   ca?: string;
   timeoutMs: number;
+  /** Requests with the same key share this rate. */
+  rateLimit?: { key: string; perSecond: number };
 }
 
 export interface HttpReply {

@@ -1,7 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import * as z from 'zod';
 import { clip } from '../api/text.ts';
-import { problemOf } from '../cluster/problems.ts';
 import type { GateReading } from '../model/facts.ts';
 import { type ErrorClass, ProblemError } from '../model/problem.ts';
 import { messageOf } from '../util/errors.ts';
@@ -62,7 +61,7 @@ export class Prometheus {
     private readonly http: Http,
   ) {}
 
-  /** Never throws: a query that fails is part of the reading, and closes the gate. */
+  /** A query that fails is part of the reading, and closes the gate. */
   async read(queries: { name: string; query: string }[]): Promise<Pick<GateReading, 'blocking' | 'problem'>> {
     const results = await Promise.all(
       queries.map(async ({ name, query }) => {
@@ -70,7 +69,8 @@ export class Prometheus {
           const samples = samplesIn(await this.ask(query));
           return { blocking: samples && `${name} ${samples}` };
         } catch (error) {
-          const problem = problemOf(error);
+          if (!(error instanceof ProblemError)) throw error;
+          const { problem } = error;
           return { problem: { ...problem, message: `query ${name}: ${problem.message}` } };
         }
       }),

@@ -1,6 +1,6 @@
 import fc, { type Arbitrary } from 'fast-check';
-import { STEPS } from '../../src/api/nodereload/status.ts';
-import { ACTIONS, type ActionName } from '../../src/api/nodereload/traits.ts';
+import { STEPS } from '../../src/api/nodereload/steps.ts';
+import { type ActionName, ACTIONS } from '../../src/api/nodereload/traits.ts';
 import * as plan from './schedule.ts';
 
 /** Present once in `odds` times. Shrinks to absent. */

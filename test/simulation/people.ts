@@ -7,7 +7,7 @@ import type { World } from './world/world.ts';
 
 export type Deed = (typeof NODE_EVENTS | typeof RUN_EVENTS | typeof CLUSTER_EVENTS)[number];
 
-/** `nodeID` is a Node's name, or the name of whatever the run has in flight. */
+/** `nodeID` is a Node's name, or the name of whatever the run has active. */
 export interface Aim {
   nodeID: string;
   run: number;

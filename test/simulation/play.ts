@@ -1,4 +1,4 @@
-import type { Step } from '../../src/api/nodereload/status.ts';
+import type { Step } from '../../src/api/nodereload/steps.ts';
 import { createRun, fixAll, perform } from './people.ts';
 import { checkAllGone, checkAtRest, checkNoNeedlessFailure } from './promises/at-rest.ts';
 import type { Limit } from './promises/ledger.ts';

@@ -1,7 +1,10 @@
 import type { Logger } from 'pino';
-import { createCaches, mapCaches } from '../../src/cluster/caches/caches.ts';
-import { Controller } from '../../src/controllers/nodereload/controller.ts';
-import { Metrics } from '../../src/controllers/nodereload/metrics.ts';
+import { createCaches } from '../../src/cluster/caches/caches.ts';
+import type { ControllerContext } from '../../src/controllers/manager/controller.ts';
+import { fencedHttp } from '../../src/controllers/manager/http-client.ts';
+import { ManagerMetrics } from '../../src/controllers/manager/metrics.ts';
+import { RunController } from '../../src/controllers/nodereload/controller.ts';
+import { RunMetrics } from '../../src/controllers/nodereload/metrics.ts';
 import type { Cached, Store } from '../../src/kube/cache/store.ts';
 import { KubeClient } from '../../src/kube/client/client.ts';
 import type { Transport } from '../../src/kube/client/transport.ts';
@@ -14,7 +17,8 @@ import type { Call, Kind, Stored } from './world/objects.ts';
 import type { World } from './world/world.ts';
 
 /** Shared, since making one takes as long as a simulation does. */
-const metrics = new Metrics();
+const metrics = new ManagerMetrics();
+const runMetrics = new RunMetrics(metrics.registry);
 const BROKEN_WATCH: Problem = { class: 'API', reason: 'RequestFailed', message: 'cannot watch: connection refused' };
 
 interface Watch {
@@ -28,7 +32,7 @@ interface Watch {
 /** One life of the controller: the real thing, on the simulation's clock, network and watches. */
 export class Process {
   alive = true;
-  readonly controller: Controller;
+  readonly controller: RunController;
   readonly watched: Call['watched'] = {};
   private readonly watches = new Map<Kind, Watch>();
   private readonly broken = new Set<Kind>();
@@ -37,7 +41,7 @@ export class Process {
     private readonly world: World,
     network: Network,
     random: () => number,
-    onPass: () => void,
+    onReconcile: () => void,
   ) {
     const { ledger } = world;
     const clock: Clock = {
@@ -51,30 +55,29 @@ export class Process {
     const http: Http = (request) => network.http(this, request);
     const error = (fields: object) => ledger.breach('no unexpected error', JSON.stringify(fields));
     const caches = createCaches();
-    this.controller = new Controller({
+    const context: ControllerContext = {
       cluster: { client: new KubeClient(transport), caches, clock, namespace: 'system', hostPod: { image: 'host' } },
-      outside: {
-        http,
-        instaclustr: { url: new URL('http://instaclustr.invalid'), requestsPerSecond: 100, timeoutMs: 10_000 },
-        prometheus: { url: new URL('http://prometheus.invalid') },
-      },
+      http: fencedHttp(http, clock, () => undefined),
       events: { record() {} },
       log: { info() {}, warn() {}, error } as unknown as Logger,
       metrics,
       random,
-      // Every pass asks this.
-      cacheProblem: () => {
-        onPass();
-        return this.broken.size > 0 ? BROKEN_WATCH : undefined;
+      supervise(what, work) {
+        if (what.startsWith('a reconcile')) onReconcile();
+        return work();
       },
-    });
+    };
+    const services = {
+      instaclustr: { url: new URL('http://instaclustr.invalid'), requestsPerSecond: 100, timeoutMs: 10_000 },
+      prometheus: { url: new URL('http://prometheus.invalid') },
+    };
+    this.controller = new RunController(context, services, runMetrics);
     const watch = (kind: string, store: unknown) => {
       this.watches.set(kind as Kind, { store: store as Watch['store'], busyUntil: 0, epoch: 0 });
       this.list(kind as Kind);
     };
-    Object.assign(this.controller.runs.store, { transform: readRunOnce });
-    watch('nodereloads', this.controller.runs.store);
-    mapCaches(caches, ({ plural }, store) => watch(plural, store));
+    Object.assign(caches.runs, { transform: readRunOnce });
+    for (const { resource, store } of this.controller.watches) watch(resource.plural, store);
     this.controller.start();
   }
 
@@ -110,18 +113,18 @@ export class Process {
     if (watch) watch.busyUntil = Math.max(watch.busyUntil, this.world.clock.now + ms);
   }
 
-  /** The watch fails, its events are lost, and a new list ends that. The wake-ups are those of `Watches`. */
+  /** The watch fails, its events are lost, and a new list ends that. */
   breakWatch(kind: Kind, ms: number): void {
     const watch = this.watches.get(kind);
     if (!watch || this.broken.has(kind)) return;
     watch.epoch++;
     this.broken.add(kind);
-    this.controller.wakeups.wakeUnfinished();
+    this.controller.setCachesStale(BROKEN_WATCH);
     this.world.clock.after(ms, () => {
       if (!this.alive) return;
       this.list(kind);
       this.broken.delete(kind);
-      if (!this.cachesStale) this.controller.wakeups.wakeAll();
+      if (!this.cachesStale) this.controller.setCachesStale(undefined);
     });
   }
 

@@ -120,7 +120,7 @@ describe('a promise meets its limit', () => {
     expect(limits).toEqual(['changed after the live check']);
   });
 
-  test('when another Node sickens, and the cache does not show it', async () => {
+  test('when another Node turns unhealthy, and the cache does not show it', async () => {
     const incidents: Incident[] = [stall('nodes'), { at: 1, node: 1, what: { type: 'turnUnhealthy', ms: 3000 } }];
     const { limits } = await play(schedule([{ ...reboot, nodes: [0, 1] }], incidents));
     expect(limits).toEqual(["changed within the cache's lag"]);

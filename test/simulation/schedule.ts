@@ -1,5 +1,5 @@
+import type { Step } from '../../src/api/nodereload/steps.ts';
 // A schedule is plain data, and decides a simulation wholly. An absent field is the plainest choice.
-import type { Step } from '../../src/api/nodereload/status.ts';
 import type { ActionName } from '../../src/api/nodereload/traits.ts';
 
 export const HARMLESS_CONDUCTS = [

@@ -10,7 +10,7 @@ const CHANGING: Kind[] = ['nodereloads', 'nodes', 'pods', 'jobs', 'poddisruption
 const REST_MS = 3_600_000;
 const QUIET_MS = 400;
 const LONGEST_BACKOFF_MS = 15_000;
-/** Passes and requests in a row, with no move of the world and no wait between them. */
+/** Reconciles and requests in a row, with no move of the world and no wait between them. */
 const LONGEST_BURST = 400;
 const MOST_STEPS = 30_000;
 
@@ -104,12 +104,13 @@ export class Simulation {
     this.world.ledger.trace?.('audit');
     this.process?.controller.wakeups.wakeAll();
     await microtasks();
-    if (this.counts.writes > writes) this.world.ledger.breach('no missed wake-up', 'a needless pass led to a write');
+    if (this.counts.writes > writes)
+      this.world.ledger.breach('no missed wake-up', 'a needless reconcile led to a write');
   }
 
   private countWork(): void {
     if (++this.burst <= LONGEST_BURST) return;
-    this.world.ledger.breach('no hot loop', `${LONGEST_BURST} passes and requests while nothing else moved`);
+    this.world.ledger.breach('no hot loop', `${LONGEST_BURST} reconciles and requests while nothing else moved`);
     this.process?.kill();
   }
 }

@@ -1,13 +1,14 @@
 import { expect, test } from '@jest/globals';
-import { PHASES, type Step, STEPS } from '../../src/api/nodereload/status.ts';
-import { ACTIONS, type ActionName } from '../../src/api/nodereload/traits.ts';
+import { PHASES } from '../../src/api/nodereload/status.ts';
+import { type Step, STEPS } from '../../src/api/nodereload/steps.ts';
+import { type ActionName, ACTIONS } from '../../src/api/nodereload/traits.ts';
 import { fixAll } from './people.ts';
 import { checkAllGone, checkAtRest } from './promises/at-rest.ts';
 import { Simulation } from './simulation.ts';
 import { fixtureNames, FORMAT, readFixture, restore } from './stored-runs/fixture.ts';
 import type { StoredRun } from './world/objects.ts';
 
-/** Only a Node is cordoned and drained. A pod is held in the very pass that starts it. */
+/** Only a Node is cordoned and drained. A pod is held in the very reconcile that starts it. */
 const NEVER_STORED: Partial<Record<ActionName, Step[]>> = {
   RestartPod: ['Holding', 'Cordoning', 'Draining', 'Detaching'],
   Instaclustr: ['Cordoning', 'Draining', 'Detaching'],

@@ -122,7 +122,7 @@ export const specSchema = z
       .max(317)
       .optional()
       .describe(
-        "A Node label, such as topology.kubernetes.io/zone. Nodes in flight together share one value of it; a Pod has its Node's. Fixed.",
+        "A Node label, such as topology.kubernetes.io/zone. Nodes that are active together share one value of it; a Pod has its Node's. Fixed.",
       ),
     stages: z
       .array(stage)
@@ -146,7 +146,7 @@ export const specSchema = z
         'Paused and Cancelled let triggered nodes finish, release the others and start none. Cancelled is for good.',
       ),
     maxUnavailable: amount(
-      `How many planned nodes may be held or not Ready at once: a number, or a percentage of the plan rounded down to at least 1. At most ${MAX_ACTIVE_NODES} are in flight.`,
+      `How many planned nodes may be held or not Ready at once: a number, or a percentage of the plan rounded down to at least 1. At most ${MAX_ACTIVE_NODES} are active.`,
       1,
     ).default(1),
     maxFailures: amount(

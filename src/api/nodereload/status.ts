@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { STEPS } from './steps.ts';
 
 export const PHASES = [
   'Pending',
@@ -9,19 +10,6 @@ export const PHASES = [
   'Succeeded',
   'Failed',
   'Cancelled',
-] as const;
-export const STEPS = [
-  'Holding',
-  'BeforeHook',
-  'Cordoning',
-  'Draining',
-  'Detaching',
-  'Preparing',
-  'Triggering',
-  'Reloading',
-  'Settling',
-  'AfterHook',
-  'Releasing',
 ] as const;
 const FAILURE_REASONS = [
   'NodeNotFound',
@@ -71,7 +59,7 @@ const activeNode = pendingNode.extend({
   uid: text('The UID of the Node, so that a new Node of the same name is not taken for it.').optional(),
   attempt: whole('The attempt in which it started.'),
   startedAt: time('When it started.'),
-  waitingSince: time('When its drain began, or what else keeps it from its trigger.').optional(),
+  waitingSince: time('When its present wait began, such as its drain.').optional(),
   drainBlocked: z.boolean().optional().describe('A blocked eviction has been reported.'),
   triggeredAt: time('When the reload was decided. From then on it is seen through.').optional(),
   deadline: time('When the present step times out.').optional(),
@@ -128,12 +116,12 @@ export const statusSchema = z
     totalNodes: whole('The size of the plan. Zero until the plan is stored.'),
     failedCount: whole('The length of failedNodes.'),
     pendingNodes: z.array(pendingNode).describe('Nodes yet to start, in order.'),
-    activeNodes: z.array(activeNode).describe('Nodes in flight, oldest first.'),
+    activeNodes: z.array(activeNode).describe('Active nodes, oldest first.'),
     completedNodes: z.array(completedNode).describe('Nodes that were reloaded, in the order in which they finished.'),
     failedNodes: z.array(failedNode).describe('Nodes that failed.'),
     skippedNodes: z.array(skippedNode).describe('Nodes that were removed or given up on.'),
-    nodeInProgress: planned.pick({ nodeID: true }).optional().describe('The oldest node in flight.'),
-    currentOperationStatus: operation.optional().describe('The operation on the oldest node in flight.'),
+    nodeInProgress: planned.pick({ nodeID: true }).optional().describe('The oldest active node.'),
+    currentOperationStatus: operation.optional().describe('The operation on the oldest active node.'),
     stages: z.array(stageStatus).describe('The progress of each stage.'),
     attempt: whole('The highest spec.attempt seen.'),
     cancelled: z.boolean().optional().describe('The run was cancelled, whatever spec.state says now.'),
@@ -152,7 +140,6 @@ export type ActiveNode = z.output<typeof activeNode>;
 export type CompletedNode = z.output<typeof completedNode>;
 export type FailedNode = z.output<typeof failedNode>;
 export type SkippedNode = z.output<typeof skippedNode>;
-export type Step = ActiveNode['step'];
 export type Outcome = (typeof OUTCOMES)[number];
 export type Failure = z.output<typeof failure>;
 export type Baseline = Record<string, string>;
@@ -169,7 +156,11 @@ export function isFinished(phase: Phase | undefined): boolean {
   return phase === 'Succeeded' || phase === 'Failed' || phase === 'Cancelled';
 }
 
-/** The nodes that count against the budget: the whole plan but for the skipped. */
+/** The nodes that count against maxUnavailable: the whole plan but for the skipped. */
 export function countedNodes(lists: NodeLists): PendingNode[] {
   return [...lists.activeNodes, ...lists.failedNodes, ...lists.completedNodes, ...lists.pendingNodes];
+}
+
+export function isDrainBlocked({ step, drainBlocked }: ActiveNode): boolean {
+  return drainBlocked === true && step === 'Draining';
 }

@@ -1,7 +1,7 @@
 export const ACTIONS = ['Reboot', 'HostCommand', 'Job', 'RestartPod', 'Instaclustr'] as const;
 export type ActionName = (typeof ACTIONS)[number];
 
-/** All that the machines know of an action. They never ask for its name. */
+/** What the machines know of an action, beside its proof. They never ask for its name. */
 export interface Traits {
   /** What it reloads. Runs contend with each other only over the same kind of target. */
   target: 'Node' | 'Pod' | 'Instaclustr node';

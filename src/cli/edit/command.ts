@@ -3,7 +3,7 @@ import type { Spec } from '../../api/nodereload/spec.ts';
 import { printable } from '../../api/text.ts';
 import { hasCode } from '../../kube/client/errors.ts';
 import { type RawRun, readRun } from '../../model/run.ts';
-import { type Cluster, type CommonOptions, getRun, qualifiedName, withCluster } from '../cluster.ts';
+import { type Session, type CommonOptions, getRun, qualifiedName, withCluster } from '../cluster.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
 import { print, toJson } from '../terminal/output.ts';
 import { type Edit, type EditName, EDITORS } from './edits.ts';
@@ -11,7 +11,7 @@ import { type Edit, type EditName, EDITORS } from './edits.ts';
 const MOST_TRIES = 20;
 
 /** The precondition is the generation, not the resourceVersion, which every status write of a busy run would outdate. */
-function patchSpec({ client }: Cluster, { metadata }: RawRun, change: Partial<Spec>): Promise<RawRun> {
+function patchSpec({ client }: Session, { metadata }: RawRun, change: Partial<Spec>): Promise<RawRun> {
   const { namespace, name, uid, generation } = metadata;
   return client.jsonPatch(NODE_RELOADS, { namespace, name }, [
     { op: 'test', path: '/metadata/uid', value: uid },
@@ -22,7 +22,7 @@ function patchSpec({ client }: Cluster, { metadata }: RawRun, change: Partial<Sp
 
 /** Reads, decides and writes, and decides anew whenever someone else has edited the spec in between. */
 async function editRun(
-  cluster: Cluster,
+  cluster: Session,
   name: string,
   decide: (raw: RawRun) => Edit,
 ): Promise<{ raw: RawRun; outcome: string }> {

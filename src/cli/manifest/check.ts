@@ -3,6 +3,7 @@ import { evaluate } from '@marcbachmann/cel-js';
 import type * as z from 'zod';
 import { resourceSchema, type SchemaNode } from '../../api/crd.ts';
 import type { Rule } from '../../api/fields.ts';
+import { NODE_RELOAD } from '../../api/nodereload/kind.ts';
 import { type Spec, specSchema } from '../../api/nodereload/spec.ts';
 import { listSome } from '../../api/text.ts';
 import { specFault } from '../../machines/run/spec-faults.ts';
@@ -66,7 +67,7 @@ function refuse(faults: string[]): void {
 /** The spec with its defaults, or an error that names what the API server or the controller would refuse. */
 export function checkSpec(written: unknown): Spec {
   const value = withoutNulls(written);
-  const places = [...placesIn({ path: 'spec', value, schema: resourceSchema().properties?.spec })];
+  const places = [...placesIn({ path: 'spec', value, schema: resourceSchema(NODE_RELOAD).properties?.spec })];
   refuse(places.flatMap(unknownField));
   const { data: spec, error } = specSchema.safeParse(value);
   if (!spec) throw new Error(listSome(error.issues.map(describeIssue), 5));

@@ -2,7 +2,7 @@ import type { Spec } from '../../api/nodereload/spec.ts';
 import type { Run } from '../../model/run.ts';
 import { settingsOf } from '../../model/settings.ts';
 import { messageOf } from '../../util/errors.ts';
-import { type Cluster, type CommonOptions, withCluster } from '../cluster.ts';
+import { type Session, type CommonOptions, withCluster } from '../cluster.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
 import { type Manifest, readManifests } from '../manifest/read.ts';
 import { print, toJson } from '../terminal/output.ts';
@@ -10,7 +10,7 @@ import { screenOf } from '../terminal/screen.ts';
 import { forecast } from './forecast.ts';
 import { isObstacle, type Report } from './report.ts';
 import { survey } from './survey.ts';
-import { judge } from './verdict.ts';
+import { validate } from './validation.ts';
 import { planView } from './view.ts';
 
 export interface PlanOptions extends CommonOptions {
@@ -29,16 +29,16 @@ function unstoredRun(namespace: string, name: string, spec: Spec): Run {
   return { ...metadata, namespace, name, spec, settings: settingsOf(spec) };
 }
 
-async function planOne(cluster: Cluster, manifest: Manifest, flag: string | undefined): Promise<Report> {
+async function planOne(cluster: Session, manifest: Manifest, flag: string | undefined): Promise<Report> {
   const { source, name, namespace = cluster.namespace } = manifest;
   if (flag && flag !== namespace) {
     throw new Error(`${source}: ${name} is in namespace ${namespace}, and --namespace says ${flag}; leave one out`);
   }
-  const verdict = await judge({ ...cluster, namespace }, manifest).catch((error: unknown) => {
+  const validation = await validate({ ...cluster, namespace }, manifest).catch((error: unknown) => {
     throw new Error(`${source}: ${name}: ${messageOf(error)}`, { cause: error });
   });
-  const run = unstoredRun(namespace, name, verdict.spec);
-  return forecast(run, await survey(cluster.client, run), verdict);
+  const run = unstoredRun(namespace, name, validation.spec);
+  return forecast(run, await survey(cluster.client, run), validation);
 }
 
 export async function plan(options: PlanOptions): Promise<ExitCode> {

@@ -1,16 +1,18 @@
-import { RUN_UID_LABEL } from '../../api/constants.ts';
-import { formatDuration, shortTimestamp, timestamp } from '../../api/duration.ts';
+import { formatDuration, shortTimestamp } from '../../api/duration.ts';
 import type { Status } from '../../api/nodereload/status.ts';
 import { listSome } from '../../api/text.ts';
-// What would keep a run from going straight through, as the cluster stands now.
-import { type CachedPod, hasFinished } from '../../cluster/caches/pods.ts';
 import { pdbsOf } from '../../cluster/drain/evictor.ts';
 import { keyOf } from '../../kube/cache/store.ts';
-import { classifyPods } from '../../machines/node/drain.ts';
+import { assess, type Assessment } from '../../machines/node/assess.ts';
+import type { Drain } from '../../machines/node/drain.ts';
+import { firstEntry } from '../../machines/run/queue.ts';
 import { windowState } from '../../machines/run/windows.ts';
+import type { World } from '../../model/facts.ts';
+import { hasFinished } from '../../model/pods.ts';
 import type { Run } from '../../model/run.ts';
 import type { Finding, Severity } from './report.ts';
 import { type Survey, WORKLOADS } from './survey.ts';
+// What would keep a run from going straight through, as the cluster stands now.
 
 const finding = (severity: Severity, reason: string, message: string, nodeID?: string): Finding => ({
   severity,
@@ -19,7 +21,11 @@ const finding = (severity: Severity, reason: string, message: string, nodeID?: s
   nodeID,
 });
 
-function* aboutNode(run: Run, { world, caches, action, unread }: Survey, nodeID: string): Generator<Finding> {
+function assessStart(run: Run, world: World, nodeID: string): Assessment {
+  return assess(run, firstEntry({ nodeID }, 1, world), world);
+}
+
+function* aboutNode(run: Run, { world, caches, unread }: Survey, nodeID: string): Generator<Finding> {
   const holder = world.holder(nodeID);
   const unhealthyReason = world.target(nodeID)?.unhealthyReason;
   const pod = world.blockingPod(nodeID);
@@ -46,46 +52,30 @@ function* aboutNode(run: Run, { world, caches, action, unread }: Survey, nodeID:
   // With its owners unread, every pod would seem to have none.
   if (target === 'Instaclustr node' || (target === 'Pod' && unread.some((plural) => WORKLOADS.includes(plural))))
     return;
-  const { unfit } = action.observe(run, { nodeID, step: 'Holding', attempt: 1, startedAt: timestamp(world.now) });
+  const { unfit } = assessStart(run, world, nodeID);
   if (unfit) yield finding('Fails', unfit.reason, `${nodeID}: ${unfit.message}.`, nodeID);
 }
 
-interface Eviction {
-  nodeID: string;
-  leaving: CachedPod[];
-  refusal?: string;
-}
-
-function evictionsOf({ settings, namespace, uid }: Run, { caches, unread }: Survey, nodeIDs: string[]): Eviction[] {
-  if (settings.traits.target === 'Pod') {
-    return nodeIDs.map((name) => ({
-      nodeID: name,
-      leaving: [caches.pods.get(keyOf({ namespace, name })) ?? []].flat(),
-    }));
-  }
-  if (!settings.drain.enabled || unread.includes('daemonsets')) return [];
-  // A drain spares the controller's pods, and only they tell where it is installed.
-  const controller = [...caches.pods.values()].find(
-    ({ labels }) => labels['app.kubernetes.io/name'] === 'nodereload' && !(RUN_UID_LABEL in labels),
-  );
-  const scope = { drain: settings.drain, runUID: uid, namespace: controller?.namespace ?? '', caches };
-  return nodeIDs.map((nodeID) => ({ nodeID, ...classifyPods(caches.pods.byIndex('node', nodeID), scope) }));
+function evictionsOf(run: Run, { world, unread }: Survey, nodeID: string): Pick<Drain, 'remaining' | 'refusal'> {
+  const { drain, evidence } = assessStart(run, world, nodeID);
+  return (!unread.includes('daemonsets') && drain) || { remaining: evidence.pod ? [evidence.pod] : [] };
 }
 
 function* aboutEvictions(run: Run, survey: Survey, nodeIDs: string[]): Generator<Finding> {
   const blocked = new Map<string, Set<string>>();
-  for (const { nodeID, leaving, refusal } of evictionsOf(run, survey, nodeIDs)) {
+  for (const nodeID of nodeIDs) {
+    const { remaining, refusal } = evictionsOf(run, survey, nodeID);
     if (refusal && run.spec.hooks?.before) {
       yield finding('Note', 'DrainRefused', `${nodeID}, unless the before hook sees to it: ${refusal}.`, nodeID);
     } else if (refusal) yield finding('Fails', 'DrainRefused', `${nodeID}: ${refusal}.`, nodeID);
 
-    // The API server asks no budget about a pod that does not run.
-    for (const pod of leaving.filter((one) => !one.terminating && !hasFinished(one) && one.phase !== 'Pending')) {
-      const budgets = pdbsOf(survey.caches, pod);
-      if (budgets.length < 2 && budgets.every(({ allowed }) => allowed > 0)) continue;
-      const names = budgets.map(keyOf).join(' and ');
+    // The API server asks no PDB about a pod that does not run.
+    for (const pod of remaining.filter((one) => !one.terminating && !hasFinished(one) && one.phase !== 'Pending')) {
+      const pdbs = pdbsOf(survey.caches, pod);
+      if (pdbs.length < 2 && pdbs.every(({ allowed }) => allowed > 0)) continue;
+      const names = pdbs.map(keyOf).join(' and ');
       const cause =
-        budgets.length > 1 ? `Disruption budgets ${names} overlap, which allows` : `Disruption budget ${names} allows`;
+        pdbs.length > 1 ? `Disruption budgets ${names} overlap, which allows` : `Disruption budget ${names} allows`;
       blocked.set(cause, (blocked.get(cause) ?? new Set<string>()).add(nodeID));
     }
   }
@@ -123,7 +113,7 @@ export function* aboutSpec({ spec }: Run, now: number): Generator<Finding> {
 }
 
 /** What a plan cannot see. */
-export function* blindSpots({ spec, settings }: Run, { unread }: Survey): Generator<Finding> {
+export function* notChecked({ spec, settings }: Run, { unread }: Survey): Generator<Finding> {
   const queries = spec.gates?.blockingQueries?.map(({ name }) => name) ?? [];
   const messages = [
     unread.length > 0 && `You may not list ${unread.join(', ')}, so what depends on them is not checked.`,

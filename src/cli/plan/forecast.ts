@@ -1,24 +1,24 @@
 import { nodesAtOnce } from '../../machines/rules/availability.ts';
 import { applySkips } from '../../machines/run/edits.ts';
 import { emptyStatus, initialize } from '../../machines/run/initialize.ts';
-import type { Reconcile } from '../../machines/run/reconcile.ts';
+import { beginReconcile } from '../../machines/run/reconcile.ts';
 import type { Run } from '../../model/run.ts';
-import { aboutNodes, aboutSpec, blindSpots } from './findings.ts';
+import { aboutNodes, aboutSpec, notChecked } from './findings.ts';
 import { type Finding, type Report, SEVERITIES } from './report.ts';
 import type { Survey } from './survey.ts';
-import type { Verdict } from './verdict.ts';
+import type { Validation } from './validation.ts';
 import { rehearse } from './waves.ts';
 
-/** Plans a run as the controller would on its first pass, and keeps the result to itself. */
-export function forecast(run: Run, survey: Survey, verdict: Verdict): Report {
+/** Plans a run as the controller would on its first reconcile, and keeps the result to itself. */
+export function forecast(run: Run, survey: Survey, validation: Validation): Report {
   const { world } = survey;
-  const reconcile: Reconcile = { run, world, status: emptyStatus(run), effects: [], events: [], problems: [] };
+  const reconcile = beginReconcile(run, emptyStatus(run), world);
   const problem = initialize(reconcile);
   applySkips(reconcile);
   const { status } = reconcile;
   const { waves, standstill } = rehearse(run, status, world);
 
-  const findings: Finding[] = [...verdict.findings];
+  const findings: Finding[] = [...validation.findings];
   if (problem) findings.push({ severity: 'Fails', reason: problem.reason, message: `${problem.message}.` });
   // Every other standstill is down to one node, which has a finding of its own.
   if (standstill?.reason === 'BudgetExhausted') {
@@ -28,7 +28,7 @@ export function forecast(run: Run, survey: Survey, verdict: Verdict): Report {
       message: `Wave ${standstill.wave}: ${standstill.message}`,
     });
   }
-  findings.push(...aboutNodes(run, survey, status), ...aboutSpec(run, world.now), ...blindSpots(run, survey));
+  findings.push(...aboutNodes(run, survey, status), ...aboutSpec(run, world.now), ...notChecked(run, survey));
 
   const stages = (status.totalNodes > 0 ? (run.spec.stages ?? []) : []).map(({ name, requireApproval, soak }) => {
     return { name, nodes: status.pendingNodes.filter(({ stage }) => stage === name).length, requireApproval, soak };
@@ -37,7 +37,7 @@ export function forecast(run: Run, survey: Survey, verdict: Verdict): Report {
     namespace: run.namespace,
     name: run.name,
     action: run.spec.action,
-    checkedBy: verdict.checkedBy,
+    checkedBy: validation.checkedBy,
     totalNodes: status.pendingNodes.length,
     nodesAtOnce: nodesAtOnce(reconcile),
     stages,

@@ -1,32 +1,29 @@
 // Looks at the cluster once, through the controller's own caches, actions and observer.
-import type { Action } from '../../actions/action.ts';
-import { NODE_RELOADS } from '../../api/constants.ts';
-import { type Caches, createCaches, mapCaches } from '../../cluster/caches/caches.ts';
+import { NODE_RELOADS, RUN_UID_LABEL } from '../../api/constants.ts';
+import { type Caches, createCaches, type Watch, watchesOf } from '../../cluster/caches/caches.ts';
+import type { CachedPod } from '../../cluster/caches/pods.ts';
 import { listLive } from '../../cluster/live.ts';
 import { Claims } from '../../controllers/nodereload/claims.ts';
 import { EffectRunner } from '../../controllers/nodereload/effect-runner.ts';
 import { Observer } from '../../controllers/nodereload/observe.ts';
-import { Runs } from '../../controllers/nodereload/runs.ts';
-import { createToolkit, type Outside } from '../../controllers/nodereload/toolkit.ts';
-import type { Cached, Store } from '../../kube/cache/store.ts';
+import { createToolkit, type ServiceOptions } from '../../controllers/nodereload/toolkit.ts';
 import type { KubeClient } from '../../kube/client/client.ts';
 import { hasCode } from '../../kube/client/errors.ts';
-import type { Resource } from '../../kube/client/resources.ts';
 import type { World } from '../../model/facts.ts';
 import type { Run } from '../../model/run.ts';
+import type { Http } from '../../services/http.ts';
 import { systemClock } from '../../util/clock.ts';
 
 export interface Survey {
   world: World;
   caches: Caches;
-  action: Action;
   /** The resources that the user may not list, by their plurals. */
   unread: string[];
 }
 
 /** A plan reaches no service outside the cluster. */
-const NOWHERE: Outside = {
-  http: () => Promise.reject(new Error('plan calls no outside service')),
+const noHttp: Http = () => Promise.reject(new Error('plan calls no outside service'));
+const NOWHERE: ServiceOptions = {
   instaclustr: { url: new URL('https://instaclustr.invalid'), requestsPerSecond: 1, timeoutMs: 0 },
   prometheus: {},
 };
@@ -44,14 +41,13 @@ function resourcesFor({ spec, settings: { traits, drain } }: Run): string[] {
 
 export async function survey(client: KubeClient, run: Run): Promise<Survey> {
   const caches = createCaches();
-  const runs = new Runs(client);
-  const cluster = { client, caches, clock: systemClock, namespace: run.namespace, hostPod: { image: '' } };
-  const toolkit = createToolkit(cluster, NOWHERE);
+  const cluster = { client, caches, clock: systemClock, namespace: '', hostPod: { image: '' } };
+  const toolkit = createToolkit(cluster, noHttp, NOWHERE);
   const { target } = run.settings.traits;
   const wanted = [NODE_RELOADS.plural, ...resourcesFor(run)];
   const essential = target === 'Pod' ? 'pods' : 'nodes';
 
-  const fill = async <Raw, T extends Cached>(resource: Resource, store: Store<Raw, T>): Promise<string[]> => {
+  const fill = async ({ resource, store }: Watch): Promise<string[]> => {
     const { plural } = resource;
     const namespace = target === 'Pod' && plural !== 'nodes' ? run.namespace : undefined;
     try {
@@ -63,12 +59,17 @@ export async function survey(client: KubeClient, run: Run): Promise<Survey> {
       return error.code === 403 ? [plural] : [];
     }
   };
-  const unread = (await Promise.all([fill(NODE_RELOADS, runs.store), ...mapCaches(caches, fill)])).flat();
+  const unread = (await Promise.all(watchesOf(caches).map(fill))).flat();
 
-  const action = toolkit.actions[run.spec.action];
-  const observer = new Observer(toolkit, new Claims(runs, caches), () => undefined);
+  // A drain spares the controller's pods, and only they tell where it is installed.
+  const isController = ({ labels }: CachedPod): boolean =>
+    labels['app.kubernetes.io/name'] === 'nodereload' && !(RUN_UID_LABEL in labels);
+  cluster.namespace = [...caches.pods.values()].find(isController)?.namespace ?? '';
+  const observer = new Observer(toolkit, new Claims(caches));
   const runner = new EffectRunner({ clock: systemClock, onSettled: () => undefined, onProblem: () => undefined });
   // Only Instaclustr knows the members of a cluster.
-  const candidates = run.spec.instaclustr?.clusterID ? undefined : await action.candidates(run);
-  return { world: observer.world(run, { runner, candidates }), caches, action, unread };
+  const candidates = run.spec.instaclustr?.clusterID
+    ? undefined
+    : await toolkit.actions[run.spec.action].target.candidates(run);
+  return { world: observer.world(run, { runner, candidates }), caches, unread };
 }

@@ -1,12 +1,12 @@
 import type { PendingNode, Status } from '../../api/nodereload/status.ts';
 import { nodesAtOnce } from '../../machines/rules/availability.ts';
 import { selectNodes } from '../../machines/run/queue.ts';
-import type { Reconcile, Wait } from '../../machines/run/reconcile.ts';
+import { beginReconcile, type Wait } from '../../machines/run/reconcile.ts';
 import { stageOf } from '../../machines/run/stages.ts';
 import type { World } from '../../model/facts.ts';
 import type { Run } from '../../model/run.ts';
 
-/** Nodes that may be in flight together. In a real run the next node starts as soon as any slot is free. */
+/** Nodes that may be active together. In a real run the next node starts as soon as any slot is free. */
 export interface Wave {
   stage: string;
   nodes: string[];
@@ -14,7 +14,7 @@ export interface Wave {
 
 export interface Rehearsal {
   waves: Wave[];
-  /** Where the queue would first stand still. The waves from there on assume that nothing is sick or held. */
+  /** Where the queue would first stand still. The waves from there on assume that nothing is unhealthy or held. */
   standstill?: Wait & { wave: number };
 }
 
@@ -24,7 +24,7 @@ function fixed(world: World, isFixed: (nodeID: string) => boolean): World {
     ...world,
     target(nodeID) {
       const target = world.target(nodeID);
-      return target && isFixed(nodeID) ? { ...target, unhealthyReason: undefined, family: undefined } : target;
+      return target && isFixed(nodeID) ? { ...target, unhealthyReason: undefined, owner: undefined } : target;
     },
     holder: (nodeID) => (isFixed(nodeID) ? undefined : world.holder(nodeID)),
     blockingPod: (nodeID) => (isFixed(nodeID) ? undefined : world.blockingPod(nodeID)),
@@ -33,18 +33,10 @@ function fixed(world: World, isFixed: (nodeID: string) => boolean): World {
 
 /** Lets the controller's own queue pick wave after wave, taking every reload to succeed. */
 export function rehearse(run: Run, planned: Status, world: World): Rehearsal {
-  const reconcileOf = (status: Status, now: World): Reconcile => ({
-    run,
-    world: now,
-    status,
-    effects: [],
-    events: [],
-    problems: [],
-  });
   const isTroubled = ({ nodeID }: PendingNode): boolean =>
     Boolean(world.target(nodeID)?.unhealthyReason ?? world.holder(nodeID) ?? world.blockingPod(nodeID));
   const troubled = new Set(planned.pendingNodes.filter(isTroubled));
-  const reach = nodesAtOnce(reconcileOf(planned, world)) + troubled.size;
+  const reach = nodesAtOnce(beginReconcile(run, planned, world)) + troubled.size;
   const reloaded = new Set<string>();
   const rehearsal: Rehearsal = { waves: [] };
   let now = fixed(world, (nodeID) => reloaded.has(nodeID));
@@ -55,11 +47,11 @@ export function rehearse(run: Run, planned: Status, world: World): Rehearsal {
     // Healthy nodes far down the queue change nothing, and to judge thousands for each wave takes seconds.
     const pendingNodes = queue.filter((node, index) => index < reach || troubled.has(node));
     const stages = planned.stages.filter(({ name }) => name === stage);
-    const { starts, removed, wait } = selectNodes(reconcileOf({ ...planned, pendingNodes, stages }, now));
+    const { starts, removed, wait } = selectNodes(beginReconcile(run, { ...planned, pendingNodes, stages }, now));
     if (starts.length + removed.length === 0) {
       if (rehearsal.standstill || !wait) throw new Error(`cannot tell when ${next.nodeID} would start`);
       rehearsal.standstill = { ...wait, wave: rehearsal.waves.length + 1 };
-      now = { ...fixed(world, () => true), peers: () => [] };
+      now = { ...fixed(world, () => true), overlappingRuns: () => [] };
     }
     if (starts.length > 0) rehearsal.waves.push({ stage, nodes: starts.map(({ nodeID }) => nodeID) });
     for (const { nodeID } of starts) reloaded.add(nodeID);

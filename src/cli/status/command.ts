@@ -4,7 +4,7 @@ import { Reflector } from '../../kube/cache/reflector.ts';
 import { Store } from '../../kube/cache/store.ts';
 import { isPermissionDenied } from '../../kube/client/errors.ts';
 import { type RawRun, readRun } from '../../model/run.ts';
-import { type Cluster, type CommonOptions, getRun, withCluster } from '../cluster.ts';
+import { type Session, type CommonOptions, getRun, withCluster } from '../cluster.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
 import { print, toJson } from '../terminal/output.ts';
 import { screenOf } from '../terminal/screen.ts';
@@ -20,7 +20,7 @@ export function endOf(raw: RawRun): ExitCode | undefined {
 }
 
 /** Shows every change of a run until it ends. It outlasts an API server that is away, as when its node reboots. */
-async function follow({ client }: Cluster, first: RawRun, display: Display): Promise<ExitCode> {
+async function follow({ client }: Session, first: RawRun, display: Display): Promise<ExitCode> {
   const { namespace, name, uid } = first.metadata;
   const store = new Store((raw: RawRun) => ({ ...raw.metadata, raw }));
   let reflector: { stop(): void } | undefined;
@@ -53,7 +53,7 @@ async function follow({ client }: Cluster, first: RawRun, display: Display): Pro
   }
 }
 
-export function watchRun(cluster: Cluster, raw: RawRun, { output }: CommonOptions): Promise<ExitCode> {
+export function watchRun(cluster: Session, raw: RawRun, { output }: CommonOptions): Promise<ExitCode> {
   if (output) return follow(cluster, raw, jsonDisplay());
   return follow(cluster, raw, screenOf().isTerminal ? liveDisplay() : logDisplay());
 }

@@ -1,10 +1,11 @@
-import { RUN_UID_LABEL } from '../../api/constants.ts';
+import { NODE_RELOADS, RUN_UID_LABEL } from '../../api/constants.ts';
 import { type Cached, Store } from '../../kube/cache/store.ts';
 import * as resources from '../../kube/client/resources.ts';
 import { type CachedJob, type RawJob, transformJob } from './jobs.ts';
 import { ownerIndex } from './metadata.ts';
 import { type CachedNode, type RawNode, transformNode } from './nodes.ts';
 import { type CachedPod, type RawPod, transformPod } from './pods.ts';
+import { RunStore } from './runs.ts';
 import {
   type CachedAttachment,
   type CachedPDB,
@@ -22,6 +23,7 @@ export type WorkloadKind = (typeof WORKLOAD_KINDS)[number];
 
 /** All that the controller knows of the cluster, in only the fields that it reads. */
 export interface Caches {
+  runs: RunStore;
   nodes: Store<RawNode, CachedNode>;
   pods: Store<RawPod, CachedPod>;
   jobs: Store<RawJob, CachedJob>;
@@ -34,14 +36,15 @@ const ifAny = (value: string | undefined): string[] => (value ? [value] : []);
 
 export function createCaches(): Caches {
   return {
+    runs: new RunStore(),
     nodes: new Store(transformNode, {
       heldBy: (node) => ifAny(node.heldBy),
       held: (node) => ifAny(node.heldBy && 'true'),
       controlPlane: (node) => (node.controlPlane ? ['true'] : []),
     }),
     pods: new Store(transformPod, { node: (pod) => ifAny(pod.nodeName), owner: ownerIndex }),
-    jobs: new Store(transformJob, { run: (job) => ifAny(job.order?.run) }),
-    pdbs: new Store(transformPDB, { namespace: (budget) => [budget.namespace] }),
+    jobs: new Store(transformJob, { run: (job) => ifAny(job.metadata?.run) }),
+    pdbs: new Store(transformPDB, { namespace: (pdb) => [pdb.namespace] }),
     attachments: new Store(transformAttachment, { node: (attachment) => [attachment.nodeName] }),
     workloads: {
       Deployment: new Store(transformWorkload),
@@ -52,23 +55,30 @@ export function createCaches(): Caches {
   };
 }
 
-type Visitor<Result> = <Raw, T extends Cached>(
-  resource: resources.Resource,
-  store: Store<Raw, T>,
-  labelSelector?: string,
-) => Result;
+/** A cache, with the resource that fills it. */
+export interface Watch {
+  resource: resources.Resource;
+  store: Store<unknown, Cached>;
+  labelSelector?: string;
+  pageSize?: number;
+}
 
-/** Visits each cache with the resource that fills it. */
-export function mapCaches<Result>(caches: Caches, visit: Visitor<Result>): Result[] {
+export function watchOf<Raw, T extends Cached>(resource: resources.Resource, store: Store<Raw, T>): Watch {
+  return { resource, store: store as unknown as Watch['store'] };
+}
+
+export function watchesOf(caches: Caches): Watch[] {
   return [
-    visit(resources.NODES, caches.nodes),
-    visit(resources.PODS, caches.pods),
-    visit(resources.JOBS, caches.jobs, RUN_UID_LABEL),
-    visit(resources.DISRUPTION_BUDGETS, caches.pdbs),
-    visit(resources.VOLUME_ATTACHMENTS, caches.attachments),
-    visit(resources.DEPLOYMENTS, caches.workloads.Deployment),
-    visit(resources.REPLICA_SETS, caches.workloads.ReplicaSet),
-    visit(resources.STATEFUL_SETS, caches.workloads.StatefulSet),
-    visit(resources.DAEMON_SETS, caches.workloads.DaemonSet),
+    // One run can be a megabyte.
+    { ...watchOf(NODE_RELOADS, caches.runs), pageSize: 25 },
+    watchOf(resources.NODES, caches.nodes),
+    watchOf(resources.PODS, caches.pods),
+    { ...watchOf(resources.JOBS, caches.jobs), labelSelector: RUN_UID_LABEL },
+    watchOf(resources.DISRUPTION_BUDGETS, caches.pdbs),
+    watchOf(resources.VOLUME_ATTACHMENTS, caches.attachments),
+    watchOf(resources.DEPLOYMENTS, caches.workloads.Deployment),
+    watchOf(resources.REPLICA_SETS, caches.workloads.ReplicaSet),
+    watchOf(resources.STATEFUL_SETS, caches.workloads.StatefulSet),
+    watchOf(resources.DAEMON_SETS, caches.workloads.DaemonSet),
   ];
 }

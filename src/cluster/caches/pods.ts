@@ -1,45 +1,21 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { RUN_UID_LABEL } from '../../api/constants.ts';
-import type { Labels } from '../../api/selector.ts';
 import type { Wire } from '../../kube/client/resources.ts';
+import type { PodReport } from '../../model/jobs.ts';
+import type { Pod } from '../../model/pods.ts';
 import { controllerOf, type Namespaced } from './metadata.ts';
 
 export type RawPod = Wire<V1Pod>;
 
-export interface Exit {
-  code: number;
-  reason?: string;
-  /** The last lines of output. */
-  output?: string;
-}
-
-/** Why a pod has not started, or has failed. Kept for the pods of our own Jobs only. */
-export interface PodReport {
-  reason?: string;
-  message?: string;
-  exit?: Exit;
-}
-
-export interface CachedPod extends Namespaced {
+export interface CachedPod extends Namespaced, Pod {
   nodeName?: string;
-  labels: Labels;
-  /** `Kind/name` of its controller. */
-  owner?: string;
-  phase?: string;
   ready: boolean;
   readyChangedAt?: string;
-  terminating: boolean;
-  mirror: boolean;
-  emptyDir: boolean;
-  claims?: string[];
+  /** For the pods of our own Jobs only. */
   report?: PodReport;
 }
 
 const ROUTINE_WAITS = ['ContainerCreating', 'PodInitializing'];
-
-export function hasFinished({ phase }: CachedPod): boolean {
-  return phase === 'Succeeded' || phase === 'Failed';
-}
 
 function reportOf({ status }: RawPod): PodReport {
   // Init containers last: a sidecar among them is killed when the work ends, and its exit says nothing.

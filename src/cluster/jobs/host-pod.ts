@@ -1,6 +1,6 @@
 import type { V1PodSpec } from '@kubernetes/client-node';
-import type { HostPodOptions } from '../../actions/action.ts';
-import type { JobMetadata } from '../caches/jobs.ts';
+import type { JobMetadata } from '../../model/jobs.ts';
+import type { HostPodOptions } from '../cluster.ts';
 
 /**
  * The guard that makes a late or repeated start of the pod harmless. It is the same text in every pod: the user's

@@ -1,17 +1,16 @@
 import type { CoreV1Event } from '@kubernetes/client-node';
-import type { Cluster } from '../../actions/action.ts';
 import { JOB_FINALIZER, type JobRole } from '../../api/constants.ts';
 import { timestamp } from '../../api/duration.ts';
 import type { ActiveNode } from '../../api/nodereload/status.ts';
 import { keyOf } from '../../kube/cache/store.ts';
 import { hasCode, isPermissionDenied } from '../../kube/client/errors.ts';
 import { EVENTS, JOBS, PODS } from '../../kube/client/resources.ts';
-import { jobProgress } from '../../machines/proofs/job-progress.ts';
-import type { JobFacts, Progress, Refusal } from '../../model/facts.ts';
+import type { Refusal } from '../../model/facts.ts';
+import type { JobFacts, JobMetadata, JobStatus } from '../../model/jobs.ts';
 import { ProblemError } from '../../model/problem.ts';
 import { formatRunRef, type Run, type RunRef } from '../../model/run.ts';
-import type { CachedJob, JobMetadata, RawJob } from '../caches/jobs.ts';
-import type { CachedPod } from '../caches/pods.ts';
+import type { CachedJob, RawJob } from '../caches/jobs.ts';
+import type { Cluster } from '../cluster.ts';
 import { getLive } from '../live.ts';
 import { isRejection, isWebhookOutage, problemOf } from '../problems.ts';
 import { jobManifest, jobName, jobNamespace, type Payload } from './manifest.ts';
@@ -28,7 +27,7 @@ export interface Task {
 /** Only an Event says why a Job has no pod, and Events are too many to watch. */
 const NO_POD = { firstLookMs: 3000, lookEveryMs: 15_000 };
 
-function orderOf({ run, node: { nodeID, attempt, deadline = '', baseline }, role, repeated }: Task): JobMetadata {
+function metadataOf({ run, node: { nodeID, attempt, deadline = '', baseline }, role, repeated }: Task): JobMetadata {
   return {
     run: formatRunRef(run),
     nodeID,
@@ -43,17 +42,17 @@ function orderOf({ run, node: { nodeID, attempt, deadline = '', baseline }, role
 
 /** Creates, follows and removes the Jobs of every action and hook. */
 export class Jobs {
-  private readonly podless = new Map<string, { lookAt: number; why?: string }>();
+  private readonly podless = new Map<string, NonNullable<JobStatus['events']>>();
 
   constructor(private readonly cluster: Cluster) {
     cluster.caches.jobs.onChange((before, after) => {
       if (before?.uid === after?.uid) return;
       if (before) this.podless.delete(before.uid);
-      if (after) this.podless.set(after.uid, { lookAt: cluster.clock.now() + NO_POD.firstLookMs });
+      if (after) this.podless.set(after.uid, { readAt: cluster.clock.now() + NO_POD.firstLookMs });
     });
   }
 
-  find(task: Task): CachedJob | undefined {
+  private find(task: Task): CachedJob | undefined {
     return this.cluster.caches.jobs.get(keyOf(this.addressOf(task)));
   }
 
@@ -61,56 +60,39 @@ export class Jobs {
     return getLive(this.cluster.client, JOBS, this.cluster.caches.jobs, this.addressOf(task));
   }
 
-  podOf({ namespace, name, uid }: CachedJob): CachedPod | undefined {
+  private statusOf(job: CachedJob): JobStatus {
+    const { namespace, name, uid } = job;
     // A hook that runs again has the name of its first Job, whose pod may linger.
-    return this.cluster.caches.pods
+    const pod = this.cluster.caches.pods
       .byIndex('owner', `${namespace}/Job/${name}`)
       .find(({ labels }) => (labels['batch.kubernetes.io/controller-uid'] ?? uid) === uid);
+    return { ...job, pod, events: this.podless.get(uid) };
   }
 
-  progress(job: CachedJob | undefined): Progress {
-    return job ? jobProgress(job, this.podOf(job), this.podless.get(job.uid)?.why) : { state: 'absent' };
+  status(task: Task): JobStatus | undefined {
+    const job = this.find(task);
+    return job && this.statusOf(job);
   }
 
-  pollAt(job: CachedJob | undefined): number | undefined {
-    return job && !this.podOf(job) && this.progress(job).state === 'starting'
-      ? this.podless.get(job.uid)?.lookAt
-      : undefined;
-  }
-
-  async poll(job: CachedJob | undefined): Promise<void> {
+  async poll(task: Task): Promise<void> {
+    const job = this.find(task);
     const note = job && this.podless.get(job.uid);
     if (!note) return;
     const fieldSelector = `involvedObject.uid=${job.uid},reason=FailedCreate`;
     const events = await this.cluster.client.list<CoreV1Event>(EVENTS, { namespace: job.namespace, fieldSelector });
-    note.why = events.at(-1)?.message;
-    note.lookAt = this.cluster.clock.now() + (note.why ? NO_POD.lookEveryMs : NO_POD.firstLookMs);
+    note.whyNoPod = events.at(-1)?.message;
+    note.readAt = this.cluster.clock.now() + (note.whyNoPod ? NO_POD.lookEveryMs : NO_POD.firstLookMs);
   }
 
   facts(run: RunRef): JobFacts[] {
-    return this.cluster.caches.jobs.byIndex('run', formatRunRef(run)).flatMap((job) => {
-      const { namespace, name, order, deleting, finalizers } = job;
-      if (!order) return [];
-      const { nodeID, role, attempt } = order;
-      const unrecorded = finalizers.includes(JOB_FINALIZER);
-      return {
-        namespace,
-        name,
-        nodeID,
-        role,
-        attempt,
-        deleting,
-        unrecorded,
-        keepUntil: order.repeated ? Date.parse(order.deadline) : undefined,
-        state: job.failure ? 'failed' : this.progress(job).state,
-      };
-    });
+    const jobs = this.cluster.caches.jobs.byIndex('run', formatRunRef(run));
+    return jobs.flatMap((job) => (job.metadata ? { ...this.statusOf(job), ...job.metadata } : []));
   }
 
   /** The Job's fixed name makes this safe to repeat. */
   async start(task: Task): Promise<Refusal | undefined> {
     const { client, caches } = this.cluster;
-    const manifest = jobManifest(task.run, orderOf(task), task.payload, this.cluster);
+    const manifest = jobManifest(task.run, metadataOf(task), task.payload, this.cluster);
     try {
       caches.jobs.writeThrough(await client.create<RawJob>(JOBS, this.addressOf(task), manifest));
       return undefined;
@@ -118,15 +100,11 @@ export class Jobs {
       if (!hasCode(error, 409) && !isRejection(error) && !isWebhookOutage(error)) throw error;
       // Admission comes before the check of the name, so a refusal does not show that no earlier try worked.
       if (await this.findLive(task)) return undefined;
-      if (isWebhookOutage(error)) return { kind: 'Deferred', problem: problemOf(error) };
+      if (isWebhookOutage(error)) return { cause: 'Denied', problem: problemOf(error) };
       if (!isRejection(error)) throw error;
-      if (isPermissionDenied(error) || error.message.includes('exceeded quota')) {
-        return { kind: 'Deferred', problem: problemOf(error) };
-      }
-      return {
-        kind: 'Failed',
-        failure: { reason: 'ReloadFailed', message: `The API server refused the Job: ${error.message}` },
-      };
+      if (isPermissionDenied(error) || error.message.includes('exceeded quota'))
+        return { cause: 'Denied', problem: problemOf(error) };
+      return { cause: 'Invalid', message: `The API server refused the Job: ${error.message}` };
     }
   }
 
@@ -136,7 +114,7 @@ export class Jobs {
     const task = { run, role, payload, node: { nodeID: 'preflight', attempt: 0, deadline: timestamp(clock.now()) } };
     const address = this.addressOf(task);
     try {
-      const manifest = jobManifest(run, orderOf(task), payload, this.cluster);
+      const manifest = jobManifest(run, metadataOf(task), payload, this.cluster);
       const job = await client.create<RawJob>(JOBS, address, manifest, { dryRun: true, strict: true });
       const owner = {
         apiVersion: 'batch/v1',
@@ -189,6 +167,6 @@ export class Jobs {
   }
 
   private addressOf(task: Task): { namespace: string; name: string } {
-    return { namespace: jobNamespace(task.run, task.payload, this.cluster), name: jobName(orderOf(task)) };
+    return { namespace: jobNamespace(task.run, task.payload, this.cluster), name: jobName(metadataOf(task)) };
   }
 }

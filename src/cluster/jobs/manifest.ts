@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
 import type { V1Container, V1PodSpec } from '@kubernetes/client-node';
-import type { Cluster } from '../../actions/action.ts';
 import {
   JOB_FINALIZER,
   JOB_METADATA_ANNOTATION,
@@ -10,8 +9,9 @@ import {
 } from '../../api/constants.ts';
 import type { Hook } from '../../api/nodereload/spec.ts';
 import type { Wire } from '../../kube/client/resources.ts';
+import type { JobMetadata } from '../../model/jobs.ts';
 import type { Run } from '../../model/run.ts';
-import type { JobMetadata } from '../caches/jobs.ts';
+import type { Cluster } from '../cluster.ts';
 import { hostPodSpec, verbatim } from './host-pod.ts';
 
 /** What a Job runs: a command on the host, or the user's pod. */
@@ -56,28 +56,28 @@ function withNodeID(containers: V1Container[] | undefined, nodeID: string): unkn
   });
 }
 
-export function jobManifest(run: Run, order: JobMetadata, payload: Payload, cluster: Cluster): object {
+export function jobManifest(run: Run, metadata: JobMetadata, payload: Payload, cluster: Cluster): object {
   const { podTemplate, command = [] } = payload;
-  const spec: Partial<V1PodSpec> = podTemplate?.spec ?? hostPodSpec(command, order, cluster.hostPod);
-  const labels = { [RUN_UID_LABEL]: run.uid, [ROLE_LABEL]: order.role };
+  const spec: Partial<V1PodSpec> = podTemplate?.spec ?? hostPodSpec(command, metadata, cluster.hostPod);
+  const labels = { [RUN_UID_LABEL]: run.uid, [ROLE_LABEL]: metadata.role };
   const pinned = run.settings.traits.target === 'Node' && {
-    nodeName: order.nodeID,
+    nodeName: metadata.nodeID,
     tolerations: [{ operator: 'Exists' }],
   };
   const { apiVersion, kind } = NODE_RELOADS;
   const owner = { apiVersion, kind, name: run.name, uid: run.uid, controller: true };
   // With the Node as a second owner, a foreground deletion of the run does not collect work that must be seen through.
-  const node = pinned && cluster.caches.nodes.get(order.nodeID);
+  const node = pinned && cluster.caches.nodes.get(metadata.nodeID);
   const owners = node ? [owner, { apiVersion: 'v1', kind: 'Node', name: node.name, uid: node.uid }] : [owner];
-  const secondsLeft = Math.max(0, Math.ceil((Date.parse(order.deadline) - cluster.clock.now()) / 1000));
+  const secondsLeft = Math.max(0, Math.ceil((Date.parse(metadata.deadline) - cluster.clock.now()) / 1000));
   return {
     apiVersion: 'batch/v1',
     kind: 'Job',
     metadata: {
-      name: jobName(order),
+      name: jobName(metadata),
       namespace: jobNamespace(run, payload, cluster),
       labels,
-      annotations: { [JOB_METADATA_ANNOTATION]: JSON.stringify(order) },
+      annotations: { [JOB_METADATA_ANNOTATION]: JSON.stringify(metadata) },
       finalizers: [JOB_FINALIZER],
       // An owner must be in the same namespace, or the garbage collector takes it for deleted.
       ownerReferences: podTemplate && owners,
@@ -91,8 +91,8 @@ export function jobManifest(run: Run, order: JobMetadata, payload: Payload, clus
           ...spec,
           ...pinned,
           restartPolicy: 'Never',
-          initContainers: withNodeID(spec.initContainers, order.nodeID),
-          containers: withNodeID(spec.containers, order.nodeID),
+          initContainers: withNodeID(spec.initContainers, metadata.nodeID),
+          containers: withNodeID(spec.containers, metadata.nodeID),
         },
       },
     },

@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { hostname } from 'node:os';
 import type { Logger } from 'pino';
 import { collectDefaultMetrics } from 'prom-client';
-import type { HostPodOptions } from '../../actions/action.ts';
 import { createCaches } from '../../cluster/caches/caches.ts';
+import type { HostPodOptions } from '../../cluster/cluster.ts';
 import { KubeClient } from '../../kube/client/client.ts';
 import type { Connection } from '../../kube/client/connection.ts';
 import { HttpTransport } from '../../kube/client/http-transport.ts';
@@ -14,14 +14,14 @@ import { type ProbeReply, startProbeServer } from '../../kube/runtime/probe-serv
 import { http } from '../../services/http.ts';
 import { monotonicClock, sleep, systemClock } from '../../util/clock.ts';
 import { messageOf } from '../../util/errors.ts';
-import { Controller } from '../nodereload/controller.ts';
-import { Metrics } from '../nodereload/metrics.ts';
-import type { Outside } from '../nodereload/toolkit.ts';
+import type { Controller, ControllerContext, ControllerFactory } from './controller.ts';
+import { fencedHttp } from './http-client.ts';
+import { ManagerMetrics } from './metrics.ts';
 import { checkCluster } from './start-checks.ts';
 import { Watchdog } from './watchdog.ts';
 import { Watches } from './watches.ts';
 
-export interface OperatorOptions {
+export interface ManagerOptions {
   connection: Connection;
   namespace: string;
   httpAddress: string;
@@ -31,7 +31,7 @@ export interface OperatorOptions {
   /** The deadline of a request. Watches are renewed about as often, and work that idles for two of them is stuck. */
   timeoutSeconds: number;
   hostPod: HostPodOptions;
-  outside: Omit<Outside, 'http'>;
+  controllers: ControllerFactory[];
   log: Logger;
 }
 
@@ -47,55 +47,50 @@ function probe(fault: string | undefined): Promise<ProbeReply> {
   return Promise.resolve(fault ? { status: 503, body: `${fault}\n` } : { status: 200, body: 'ok\n' });
 }
 
-/** The controller as a process: probes, election, watches and a clean end. */
-export class Operator {
-  private readonly metrics = new Metrics();
+/** Owns what the controllers share: caches, clients, the election and the probes. It starts them once it leads. */
+export class Manager {
+  private readonly metrics = new ManagerMetrics();
   private readonly watchdog: Watchdog;
   private readonly transport: HttpTransport;
   private readonly client: KubeClient;
   private readonly events: EventRecorder;
   private readonly watches: Watches;
-  private readonly controller: Controller;
+  private readonly controllers: Controller[];
   private readonly election?: LeaderElection;
   private readonly lost = new AbortController();
   private state: 'checking' | 'standing by' | 'filling its caches' | 'working' | 'stopping' = 'checking';
   private fenced = false;
 
-  constructor(private readonly options: OperatorOptions) {
-    const { connection, namespace, leaseSeconds, timeoutSeconds, hostPod, outside, log } = options;
+  constructor(private readonly options: ManagerOptions) {
+    const { connection, namespace, leaseSeconds, timeoutSeconds, hostPod, controllers, log } = options;
     const { metrics } = this;
     const identity = `${hostname()}_${randomUUID()}`;
     const fence = (): void => this.fence();
     const watchdog = (this.watchdog = new Watchdog(monotonicClock, timeoutSeconds * 2000));
-    const { excuse, supervise } = watchdog;
     this.transport = new HttpTransport(connection, {
       qps: options.requestsPerSecond,
       timeoutMs: timeoutSeconds * 1000,
       beforeWrite: fence,
       onRequest: ({ method, code }) => metrics.requests.inc({ method, code }),
     });
-    const client = (this.client = new KubeClient(watchdog.excusing(this.transport)));
+    const client = (this.client = new KubeClient(watchdog.watching(this.transport)));
     const warn = (what: string) => (error: unknown) => log.warn({ class: 'API', detail: messageOf(error) }, what);
     this.events = new EventRecorder(client, {
       component: 'nodereload',
       instance: hostname(),
       onError: warn('event dropped'),
     });
-    const caches = createCaches();
-    this.watches = new Watches({ client, caches, log, metrics, watchSeconds: timeoutSeconds });
-    this.controller = new Controller({
-      cluster: { client, caches, clock: systemClock, namespace, hostPod },
-      outside: {
-        http: (request) => excuse(http(request)),
-        prometheus: outside.prometheus,
-        instaclustr: { ...outside.instaclustr, fence, excuse },
-      },
+    this.watches = new Watches({ client, log, metrics, watchSeconds: timeoutSeconds });
+    const send = fencedHttp(http, monotonicClock, fence);
+    const context: ControllerContext = {
+      cluster: { client, caches: createCaches(), clock: systemClock, namespace, hostPod },
+      http: (request) => watchdog.waitingFor(send(request)),
       events: this.events,
       log,
       metrics,
-      supervise,
-      cacheProblem: () => this.watches.problem(),
-    });
+      supervise: watchdog.supervise,
+    };
+    this.controllers = controllers.map((create) => create(context));
     if (leaseSeconds === undefined) return;
     this.election = new LeaderElection(client, {
       namespace,
@@ -110,7 +105,9 @@ export class Operator {
   /** Resolves after a clean end, once the signal aborts. Throws if it cannot start, or loses its Lease. */
   async run(signal: AbortSignal): Promise<void> {
     const { connection, namespace, httpAddress, log } = this.options;
-    const checked = checkCluster(this.client, connection.server, this.election && { namespace, name: LEASE_NAME });
+    const permissions = this.controllers.flatMap((controller) => controller.permissions);
+    const lease = this.election && { namespace, name: LEASE_NAME };
+    const checked = checkCluster(this.client, connection.server, permissions, lease);
     await Promise.race([checked, aborted(signal)]);
     if (signal.aborted) return;
     collectDefaultMetrics({ register: this.metrics.registry });
@@ -141,13 +138,15 @@ export class Operator {
   /** The caches are filled only now, so that they show all that the last leader did. */
   private async lead(signal: AbortSignal): Promise<void> {
     if (signal.aborted) return;
-    const { controller } = this;
     const ended = aborted(signal);
     this.state = 'filling its caches';
-    await Promise.race([this.watches.start(controller), ended]);
+    const started = this.controllers.map(async (controller) => {
+      await this.watches.start(controller);
+      if (!signal.aborted) controller.start();
+    });
+    await Promise.race([Promise.all(started), ended]);
     if (signal.aborted) return;
-    this.metrics.sources = { runs: () => controller.runs.store.values(), queueDepth: () => controller.queue.depth };
-    controller.start();
+    this.metrics.leader.set(1);
     this.state = 'working';
     this.options.log.info('leading');
     await ended;
@@ -156,7 +155,9 @@ export class Operator {
   private async shutDown(): Promise<void> {
     this.state = 'stopping';
     this.watches.stop();
-    const finished = this.controller.stop().then(() => this.events.flush());
+    const finished = Promise.all(this.controllers.map((controller) => controller.stop())).then(() =>
+      this.events.flush(),
+    );
     if (!this.lost.signal.aborted) await Promise.race([finished, sleep(monotonicClock, SHUTDOWN_MS)]);
     this.fenced = true;
     await this.election?.release();

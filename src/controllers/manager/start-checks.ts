@@ -6,30 +6,18 @@ import { hasCode } from '../../kube/client/errors.ts';
 import { pathOf } from '../../kube/client/resources.ts';
 import { messageOf } from '../../util/errors.ts';
 
-function may(verbs: string, group: string, resources: string, namespace?: string): Permission[] {
+export function may(verbs: string, group: string, resources: string, namespace?: string): Permission[] {
   return resources.split(' ').flatMap((path) => {
     const [resource = '', subresource] = path.split('/');
     return verbs.split(' ').map((verb) => ({ verb, group, resource, subresource, namespace }));
   });
 }
 
-/** What no run can do without. What only some need, such as Secrets, shows in their `ActionReady`. */
-const NEEDED = [
-  ...may('get list watch patch', GROUP, NODE_RELOADS.plural),
-  ...may('patch', GROUP, `${NODE_RELOADS.plural}/status`),
-  ...may('get list watch patch', '', 'nodes'),
-  ...may('get list watch', '', 'pods'),
-  ...may('create', '', 'pods/eviction events'),
-  ...may('get list watch create patch delete', 'batch', 'jobs'),
-  ...may('list watch', 'policy', 'poddisruptionbudgets'),
-  ...may('list watch', 'apps', 'deployments replicasets statefulsets daemonsets'),
-  ...may('list watch', 'storage.k8s.io', 'volumeattachments'),
-];
-
 /** Throws an error of one line if the controller could not work in this cluster. */
 export async function checkCluster(
   client: KubeClient,
   server: string,
+  permissions: Permission[],
   lease?: { namespace: string; name: string },
 ): Promise<void> {
   try {
@@ -50,7 +38,7 @@ export async function checkCluster(
       name: lease.name,
     })),
   ];
-  const missing = await missingPermissions(client, [...NEEDED, ...(onLease ?? [])]);
+  const missing = await missingPermissions(client, [...permissions, ...(onLease ?? [])]);
   if (missing.length === 0) return;
   const names = missing.map(
     ({ verb, resource, subresource }) => `${verb} ${[resource, subresource].filter(Boolean).join('/')}`,

@@ -32,7 +32,7 @@ export class Watchdog {
   };
 
   /** Marks a wait for a server. It must end by itself, as a request does at its deadline. */
-  readonly excuse = async <T>(wait: Promise<T>): Promise<T> => {
+  readonly waitingFor = async <T>(wait: Promise<T>): Promise<T> => {
     this.earlierIdleMs = this.idleMs();
     this.waits++;
     try {
@@ -43,10 +43,10 @@ export class Watchdog {
     }
   };
 
-  /** A watch is always open, and no work waits for it, so it excuses nothing. */
-  excusing(transport: Transport): Transport {
+  /** A watch is always open, and no work waits for it, so it does not count as a wait. */
+  watching(transport: Transport): Transport {
     return {
-      request: (request) => this.excuse(transport.request(request)),
+      request: (request) => this.waitingFor(transport.request(request)),
       stream: (request, signal) => transport.stream(request, signal),
     };
   }

@@ -1,73 +1,73 @@
 import type { Logger } from 'pino';
-import { NODE_RELOADS } from '../../api/constants.ts';
-import { type Caches, mapCaches } from '../../cluster/caches/caches.ts';
+import type { Watch } from '../../cluster/caches/caches.ts';
 import { problemOf } from '../../cluster/problems.ts';
 import { Reflector } from '../../kube/cache/reflector.ts';
-import type { Cached, Store } from '../../kube/cache/store.ts';
+import type { Cached } from '../../kube/cache/store.ts';
 import type { KubeClient } from '../../kube/client/client.ts';
 import type { Resource } from '../../kube/client/resources.ts';
 import type { Problem } from '../../model/problem.ts';
-import type { Controller } from '../nodereload/controller.ts';
-import type { Metrics } from '../nodereload/metrics.ts';
-
-type Watch = Pick<Reflector<unknown, Cached>, 'start' | 'stop'>;
+import type { Controller } from './controller.ts';
+import type { ManagerMetrics } from './metrics.ts';
 
 export interface WatchOptions {
   client: KubeClient;
-  caches: Caches;
   log: Logger;
-  metrics: Metrics;
+  metrics: ManagerMetrics;
   watchSeconds?: number;
 }
 
 /** The end of a watch may be as late as any reply, but a dead connection should not go unnoticed for long. */
 const LONGEST_GRACE_MS = 10_000;
 
-/** Keeps every cache filled, and knows whether they can be trusted. */
+interface Running {
+  reflector: Reflector<unknown, Cached>;
+  controllers: Controller[];
+  problem?: Problem;
+}
+
+/** Keeps the shared caches filled, and tells each controller whether those that it reads can be trusted. */
 export class Watches {
-  private readonly problems = new Map<string, Problem>();
-  private reflectors: Watch[] = [];
+  private readonly running = new Map<Watch['store'], Running>();
 
   constructor(private readonly options: WatchOptions) {}
 
-  problem(): Problem | undefined {
-    const [first] = this.problems.values();
-    return first;
-  }
-
-  /** Resolves once every cache holds a whole list. */
+  /** Resolves once each of the controller's caches holds a whole list. */
   async start(controller: Controller): Promise<void> {
-    const { client, caches, watchSeconds } = this.options;
-    const reflect = <Raw, T extends Cached>(resource: Resource, store: Store<Raw, T>, labelSelector?: string): Watch =>
-      new Reflector(client, resource, store, {
-        labelSelector,
-        watchSeconds,
-        graceMs: watchSeconds && Math.min(LONGEST_GRACE_MS, watchSeconds * 1000),
-        // One run can be a megabyte.
-        pageSize: resource === NODE_RELOADS ? 25 : 250,
-        onHealth: (error) => this.healthChanged(controller, resource, error),
-      });
-    this.reflectors = [reflect(NODE_RELOADS, controller.runs.store), ...mapCaches(caches, reflect)];
-    await Promise.all(this.reflectors.map((reflector) => reflector.start()));
+    const lists = controller.watches.map((watch) => {
+      const running = this.running.get(watch.store) ?? this.add(watch);
+      running.controllers.push(controller);
+      return running.reflector.start();
+    });
+    await Promise.all(lists);
   }
 
   stop(): void {
-    for (const reflector of this.reflectors) reflector.stop();
+    for (const { reflector } of this.running.values()) reflector.stop();
   }
 
-  private healthChanged({ wakeups }: Controller, { plural }: Resource, error: Error | undefined): void {
+  private add({ resource, store, labelSelector, pageSize = 250 }: Watch): Running {
+    const { client, watchSeconds } = this.options;
+    const reflector = new Reflector(client, resource, store, {
+      labelSelector,
+      pageSize,
+      watchSeconds,
+      graceMs: watchSeconds && Math.min(LONGEST_GRACE_MS, watchSeconds * 1000),
+      onHealth: (error) => this.healthChanged(running, resource, error),
+    });
+    const running: Running = { reflector, controllers: [] };
+    this.running.set(store, running);
+    return running;
+  }
+
+  private healthChanged(running: Running, { plural }: Resource, error: Error | undefined): void {
     const { log, metrics } = this.options;
-    if (!error) {
-      this.problems.delete(plural);
-      log.info({ resource: plural }, 'watch recovered');
-      if (this.problems.size === 0) wakeups.wakeAll();
-      return;
-    }
-    const problem = problemOf(error);
-    metrics.errors.inc({ class: problem.class });
-    if (!this.problems.has(plural))
+    const problem = error && problemOf(error);
+    if (problem) metrics.errors.inc({ class: problem.class });
+    if (!problem) log.info({ resource: plural }, 'watch recovered');
+    else if (!running.problem)
       log.warn({ resource: plural, class: problem.class, detail: problem.message }, 'watch failed');
-    this.problems.set(plural, { ...problem, message: `cannot watch ${plural}: ${problem.message}` });
-    wakeups.wakeUnfinished();
+    running.problem = problem && { ...problem, message: `cannot watch ${plural}: ${problem.message}` };
+    for (const controller of running.controllers)
+      controller.setCachesStale(controller.watches.map(({ store }) => this.running.get(store)?.problem).find(Boolean));
   }
 }

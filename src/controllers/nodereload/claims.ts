@@ -1,10 +1,10 @@
 import type { Status } from '../../api/nodereload/status.ts';
 import { canonicalID } from '../../api/nodereload/traits.ts';
 import type { Caches } from '../../cluster/caches/caches.ts';
+import { nodeKey, planOf, scopeOf } from '../../cluster/caches/runs.ts';
 import { keyOf } from '../../kube/cache/store.ts';
-import type { Holder, Peer } from '../../model/facts.ts';
+import type { Holder, OverlappingRun } from '../../model/facts.ts';
 import { formatRunRef, parseRunRef, type Run } from '../../model/run.ts';
-import { nodeKey, planOf, type Runs, scopeOf } from './runs.ts';
 
 interface Reservation {
   run: Run;
@@ -18,10 +18,7 @@ interface Reservation {
 export class Claims {
   private readonly reservations = new Map<string, Reservation>();
 
-  constructor(
-    private readonly runs: Runs,
-    private readonly caches: Caches,
-  ) {}
+  constructor(private readonly caches: Caches) {}
 
   /** A write that fails may still have been stored, so its claims stay until `settle`. */
   reserve(run: Run, status: Status): void {
@@ -47,30 +44,30 @@ export class Claims {
       const ref = parseRunRef(heldBy);
       return { run: ref ? keyOf(ref) : heldBy, ours: false };
     }
-    const holders = this.runs.where('holds', nodeKey(run, nodeID));
+    const holders = this.caches.runs.where('holds', nodeKey(run, nodeID));
     const id = canonicalID(run.spec.action, nodeID);
-    const rival =
+    const other =
       holders.find(({ uid }) => uid !== run.uid) ??
-      this.rivalReservations(run).find(({ nodeIDs }) => nodeIDs.has(id))?.run;
-    if (rival) return { run: keyOf(rival), ours: false };
+      this.othersReservations(run).find(({ nodeIDs }) => nodeIDs.has(id))?.run;
+    if (other) return { run: keyOf(other), ours: false };
     return heldBy === undefined ? undefined : { run: keyOf(run), ours: true };
   }
 
-  peers(run: Run): Peer[] {
-    const atWork = this.runs.where('holding', scopeOf(run)).filter(({ status }) => status?.activeNodes.length);
-    const starting = this.rivalReservations(run).map((reservation) => reservation.run);
+  overlappingRuns(run: Run): OverlappingRun[] {
+    const atWork = this.caches.runs.where('holding', scopeOf(run)).filter(({ status }) => status?.activeNodes.length);
+    const starting = this.othersReservations(run).map((reservation) => reservation.run);
     return [...atWork, ...starting]
       .filter(({ uid }) => uid !== run.uid)
-      .map((peer) => ({
-        run: keyOf(peer),
-        maxUnavailable: peer.spec.maxUnavailable,
-        totalNodes: peer.status?.totalNodes ?? 0,
-        nodeIDs: planOf(peer),
-        plans: (nodeID) => planOf(peer).has(canonicalID(peer.spec.action, nodeID)),
+      .map((other) => ({
+        run: keyOf(other),
+        maxUnavailable: other.spec.maxUnavailable,
+        totalNodes: other.status?.totalNodes ?? 0,
+        nodeIDs: planOf(other),
+        plans: (nodeID) => planOf(other).has(canonicalID(other.spec.action, nodeID)),
       }));
   }
 
-  private rivalReservations(run: Run): Reservation[] {
+  private othersReservations(run: Run): Reservation[] {
     if (this.reservations.size === 0) return [];
     return [...this.reservations.values()].filter(
       (other) => other.run.uid !== run.uid && scopeOf(other.run) === scopeOf(run),

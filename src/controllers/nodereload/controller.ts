@@ -1,84 +1,77 @@
-import type { Logger } from 'pino';
-import type { Cluster } from '../../actions/action.ts';
 import { isFinished } from '../../api/nodereload/status.ts';
+import { type Watch, watchesOf } from '../../cluster/caches/caches.ts';
 import { problemOf } from '../../cluster/problems.ts';
 import { hasCode } from '../../kube/client/errors.ts';
-import type { EventRecorder } from '../../kube/runtime/event-recorder.ts';
 import { WorkQueue } from '../../kube/runtime/work-queue.ts';
 import type { Problem } from '../../model/problem.ts';
 import { formatRunRef, parseRunRef, type RunRef } from '../../model/run.ts';
-import type { Supervise } from '../manager/watchdog.ts';
+import type { Controller, ControllerContext } from '../manager/controller.ts';
 import { Claims } from './claims.ts';
 import { EffectRunner } from './effect-runner.ts';
-import type { Metrics } from './metrics.ts';
+import type { RunMetrics } from './metrics.ts';
 import { Observer } from './observe.ts';
 import { Performer } from './perform.ts';
+import { RUN_PERMISSIONS } from './permissions.ts';
 import { Reconciler, type Result } from './reconciler.ts';
 import { Reporter } from './reporter.ts';
 import type { RunMemory } from './run-memory.ts';
 import { Runs } from './runs.ts';
-import { createToolkit, type Outside } from './toolkit.ts';
+import { createToolkit, type ServiceOptions } from './toolkit.ts';
 import { Wakeups } from './wakeups.ts';
 
-export interface ControllerOptions {
-  cluster: Cluster;
-  outside: Outside;
-  events: Pick<EventRecorder, 'record'>;
-  log: Logger;
-  metrics: Metrics;
-  /** Why the caches cannot be trusted, if so. */
-  cacheProblem: () => Problem | undefined;
-  /** Runs every pass and every effect, to notice one that never ends. */
-  supervise?: Supervise;
-  /** The source of jitter. */
-  random?: () => number;
-}
-
 const WORKERS = 16;
-/** With more nodes in flight than this, a run pauses after each status write, so that the next carries many changes. */
+/** With more active nodes than this, a run pauses after each status write, so that the next carries many changes. */
 const BATCH = { aboveNodes: 10, msPerNode: 4, mostMs: 2000 };
 
-/** The work queue and all that hangs on it. It has no I/O but through its options, so a simulation can run it whole. */
-export class Controller {
-  readonly runs: Runs;
-  readonly queue: WorkQueue;
+/** The controller of NodeReloads. A key of its queue is a run's `namespace/name/uid`. */
+export class RunController implements Controller {
+  readonly watches: Watch[];
+  readonly permissions = RUN_PERMISSIONS;
   readonly wakeups: Wakeups;
+  private readonly queue: WorkQueue;
+  private readonly observer: Observer;
   private readonly reconciler: Reconciler;
   private readonly reporter: Reporter;
   private readonly memories = new Map<string, RunMemory>();
   private started = false;
 
-  constructor(private readonly options: ControllerOptions) {
-    const {
-      cluster,
-      outside,
-      events,
-      log,
-      metrics,
-      cacheProblem,
-      random,
-      supervise = (_what, work) => work(),
-    } = options;
-    const toolkit = createToolkit(cluster, outside);
-    const runs = (this.runs = new Runs(cluster.client));
-    const claims = new Claims(runs, cluster.caches);
-    const reporter = (this.reporter = new Reporter(events, log, metrics, cluster.clock));
-    this.queue = new WorkQueue((key) => supervise(`a pass over ${key}`, () => this.handle(key)), {
+  constructor(
+    private readonly context: ControllerContext,
+    services: ServiceOptions,
+    private readonly metrics: RunMetrics,
+  ) {
+    const { cluster, http, random, supervise } = context;
+    const { client, caches, clock } = cluster;
+    this.watches = watchesOf(caches);
+    this.queue = new WorkQueue((key) => supervise(`a reconcile of ${key}`, () => this.handle(key)), {
       workers: WORKERS,
-      clock: cluster.clock,
+      clock,
       random,
-      onError: (key, error) => this.passFailed(key, error),
+      onError: (key, error) => this.reconcileFailed(key, error),
     });
-    const wakeups = (this.wakeups = new Wakeups(runs, cluster.caches, (key) => this.started && this.queue.add(key)));
-    const observer = new Observer(toolkit, claims, cacheProblem);
+    const toolkit = createToolkit(cluster, http, services);
+    const runs = new Runs(client, caches.runs);
+    const claims = new Claims(caches);
+    const reporter = (this.reporter = new Reporter(context, metrics));
+    const wakeups = (this.wakeups = new Wakeups(caches, (key) => this.started && this.queue.add(key)));
+    const observer = (this.observer = new Observer(toolkit, claims));
     const performer = new Performer(toolkit, reporter);
     this.reconciler = new Reconciler({ toolkit, runs, claims, observer, performer, reporter, wakeups });
   }
 
-  /** Call once every cache holds a whole list. */
   start(): void {
     this.started = true;
+    this.metrics.sources = {
+      runs: () => this.context.cluster.caches.runs.values(),
+      queueDepth: () => this.queue.depth,
+    };
     this.wakeups.wakeAll();
+  }
+
+  setCachesStale(problem: Problem | undefined): void {
+    this.observer.cachesStale = problem;
+    if (problem) this.wakeups.wakeUnfinished();
+    else this.wakeups.wakeAll();
   }
 
   async stop(): Promise<void> {
@@ -91,40 +84,39 @@ export class Controller {
     if (!ref) return;
     const memory = this.memories.get(key) ?? this.newMemory(ref);
     this.memories.set(key, memory);
-    const stopTimer = this.options.metrics.reconcileSeconds.startTimer();
+    const stopTimer = this.metrics.reconcileSeconds.startTimer();
     const result = await this.reconciler.reconcile(ref, memory).finally(stopTimer);
     this.schedule(key, result);
 
-    const run = this.runs.cached(ref);
+    const run = this.context.cluster.caches.runs.find(ref);
     const status = run?.defect === undefined ? run?.status : undefined;
     if (status?.totalNodes) memory.candidates = undefined;
-    const isOver = run ? isFinished(status?.phase) : !memory.healthySince?.size;
-    if (isOver && memory.runner.blank) this.memories.delete(key);
+    if ((!run || isFinished(status?.phase)) && memory.runner.blank) this.memories.delete(key);
   }
 
   private schedule(key: string, { wakeAt, wrote = [] }: Result): void {
     const times = wakeAt.filter((time) => time !== undefined);
     if (times.length === 0) this.queue.cancelTimer(key);
-    else this.queue.addAfter(key, Math.min(...times) - this.options.cluster.clock.now());
+    else this.queue.addAfter(key, Math.min(...times) - this.context.cluster.clock.now());
     if (wrote.length > BATCH.aboveNodes)
       this.queue.holdOff(key, Math.min(BATCH.mostMs, wrote.length * BATCH.msPerNode));
   }
 
   private newMemory(ref: RunRef): RunMemory {
-    const { cluster, random, supervise } = this.options;
+    const { cluster, random, supervise } = this.context;
     const runner = new EffectRunner({
       clock: cluster.clock,
       random,
-      supervise: supervise && ((what, work) => supervise(`${what} for ${formatRunRef(ref)}`, work)),
+      supervise: (what, work) => supervise(`${what} for ${formatRunRef(ref)}`, work),
       onSettled: () => this.queue.add(formatRunRef(ref)),
       onProblem: (effect, problem, error) => this.reporter.problem(ref, problem, { effect, error }),
     });
     return { runner };
   }
 
-  private passFailed(key: string, error: unknown): void {
+  private reconcileFailed(key: string, error: unknown): void {
     const ref = parseRunRef(key);
-    // Someone edited or deleted the run meanwhile. The next pass reads it afresh.
+    // Someone edited or deleted the run meanwhile. The next reconcile reads it afresh.
     if (ref && !hasCode(error, 404, 409)) this.reporter.problem(ref, problemOf(error), { error });
   }
 }

@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import type { ActiveNode } from '../../api/nodereload/status.ts';
+import { stepOf } from '../../api/nodereload/steps.ts';
 import { problemOf } from '../../cluster/problems.ts';
 import type { Effect } from '../../model/effects.ts';
 import type { Refusal } from '../../model/facts.ts';
@@ -37,7 +38,7 @@ const BACKOFF: Record<ErrorClass, { baseMs: number; capMs: number }> = {
 /** One effect runs at a time for each key. */
 function keyOf(effect: Effect): string {
   if ('node' in effect) return nodeKey(effect.node.nodeID);
-  if (effect.type === 'Release') return nodeKey(effect.nodeID);
+  if ('nodeID' in effect) return nodeKey(effect.nodeID);
   return effect.type === 'RetireJob' ? `job/${effect.namespace}/${effect.name}` : effect.type;
 }
 
@@ -45,13 +46,13 @@ function nodeKey(nodeID: string): string {
   return `node/${nodeID}`;
 }
 
-function stepOf({ attempt, startedAt, step }: ActiveNode): string {
+function turnOf({ attempt, startedAt, step }: ActiveNode): string {
   return `${attempt}/${startedAt}/${step}`;
 }
 
 /**
  * Runs one run's effects in the background, so that a slow or failing node holds up no other, and remembers how each
- * went until the machine has heard. Losing that memory is safe: the effect is asked for again.
+ * went until the machine has observed it. Losing that memory is safe: the effect is asked for again.
  */
 export class EffectRunner {
   private readonly limit = pLimit(EFFECTS_AT_ONCE);
@@ -85,7 +86,7 @@ export class EffectRunner {
       busy: this.running.has(key),
       problem: backoffs.at(-1)?.problem,
       backingOff: backoffs.some(({ retryAt }) => retryAt > this.options.clock.now()),
-      refusal: refused?.step === stepOf(node) ? refused.refusal : undefined,
+      refusal: refused?.step === turnOf(node) ? refused.refusal : undefined,
     };
   }
 
@@ -131,13 +132,14 @@ export class EffectRunner {
     const nodes = new Map(activeNodes.map((node) => [nodeKey(node.nodeID), node]));
     for (const [key, { step }] of this.refusals) {
       const node = nodes.get(key);
-      if (!node || stepOf(node) !== step) this.refusals.delete(key);
+      if (!node || turnOf(node) !== step) this.refusals.delete(key);
     }
     let forgot = false;
     for (const [key, backoffs] of this.backoffs) {
       if (this.unobserved.has(key)) continue;
+      const node = nodes.get(key);
       for (const [type, { deferred, problem }] of backoffs) {
-        const comesAgain = deferred && ['Preparing', 'Triggering'].includes(nodes.get(key)?.step ?? '');
+        const comesAgain = deferred && node !== undefined && stepOf(node).triesTrigger;
         if (wanted.has(`${type} ${key}`) || comesAgain) continue;
         backoffs.delete(type);
         forgot ||= !problem.permanent;
@@ -152,8 +154,8 @@ export class EffectRunner {
     const work = async (): ReturnType<Perform> => (this.stopped ? undefined : perform(effect));
     try {
       const refusal = await this.limit(() => supervise(`the effect ${effect.type}`, work));
-      if (refusal && 'node' in effect) this.refusals.set(key, { step: stepOf(effect.node), refusal });
-      if (refusal?.kind === 'Deferred' && refusal.problem) this.backOff(key, effect, refusal.problem);
+      if (refusal && 'node' in effect) this.refusals.set(key, { step: turnOf(effect.node), refusal });
+      if (refusal?.problem) this.backOff(key, effect, refusal.problem);
       else this.clearBackoff(key, effect);
     } catch (error) {
       this.backOff(key, effect, problemOf(error), error);

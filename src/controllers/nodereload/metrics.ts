@@ -10,46 +10,31 @@ export interface Sources {
 const STEP_BUCKETS = [0.1, 0.5, 1, 5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600];
 
 /** No label names a node or a run, so the number of series is fixed. */
-export class Metrics {
-  readonly registry = new Registry();
+export class RunMetrics {
   /** Set once this process leads. A standby has no caches, and reports no runs. */
   sources?: Sources;
 
-  private readonly registers = [this.registry];
   readonly nodes = new Counter({
     name: 'nodereload_nodes_total',
     help: 'Nodes that have ended, by action and outcome.',
     labelNames: ['action', 'outcome'],
-    registers: this.registers,
+    registers: [],
   });
   readonly stepSeconds = new Histogram({
     name: 'nodereload_step_duration_seconds',
     help: 'How long nodes stayed in a step.',
     labelNames: ['action', 'step'],
     buckets: STEP_BUCKETS,
-    registers: this.registers,
+    registers: [],
   });
   readonly reconcileSeconds = new Histogram({
     name: 'nodereload_reconcile_duration_seconds',
-    help: 'How long one pass over one run took.',
-    registers: this.registers,
-  });
-  readonly errors = new Counter({
-    name: 'nodereload_errors_total',
-    help: 'Errors, by class: User, API or Unexpected.',
-    labelNames: ['class'],
-    registers: this.registers,
-  });
-  readonly requests = new Counter({
-    name: 'nodereload_api_requests_total',
-    help: 'Requests to the API server, by method and HTTP status. Code 0 means that no reply came.',
-    labelNames: ['method', 'code'],
-    registers: this.registers,
+    help: 'How long one reconcile of one run took.',
+    registers: [],
   });
 
-  constructor() {
-    for (const errorClass of ['User', 'API', 'Unexpected']) this.errors.inc({ class: errorClass }, 0);
-    this.gauge('leader', 'Whether this process leads.', [], (gauge) => gauge.set(this.sources ? 1 : 0));
+  constructor(private readonly registry: Registry) {
+    for (const metric of [this.nodes, this.stepSeconds, this.reconcileSeconds]) registry.registerMetric(metric);
     this.gauge('queue_depth', 'Runs that wait for a worker.', [], (gauge) =>
       gauge.set(this.sources?.queueDepth() ?? 0),
     );
@@ -64,7 +49,7 @@ export class Metrics {
     this.runGauge('runs_stalled', 'Unfinished runs that wait for a person to fix an error.', [], (gauge, runs) => {
       gauge.set(runs.filter(isStalled).length);
     });
-    this.runGauge('held_nodes', 'Nodes that runs hold: in flight, or after a failure.', ['state'], (gauge, runs) => {
+    this.runGauge('held_nodes', 'Nodes that runs hold: active, or after a failure.', ['state'], (gauge, runs) => {
       const statuses = runs.flatMap((run) => (run.defect === undefined && run.status) || []);
       gauge.set({ state: 'active' }, statuses.flatMap(({ activeNodes }) => activeNodes).length);
       const waiting = statuses.flatMap(({ failedNodes, pendingNodes }) => [...failedNodes, ...pendingNodes]);

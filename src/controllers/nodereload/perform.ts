@@ -14,20 +14,20 @@ export class Performer {
   ) {}
 
   async perform(run: Run, memory: RunMemory, effect: Effect): Promise<Refusal | undefined | void> {
-    const { actions, holds, drainer, jobs, prometheus, cluster } = this.toolkit;
-    const action = actions[run.spec.action];
+    const { actions, holds, nodePods, jobs, prometheus, cluster } = this.toolkit;
+    const { target, mechanism } = actions[run.spec.action];
     const hook = 'node' in effect ? hookTask(run, effect.node) : undefined;
     switch (effect.type) {
       case 'FindCandidates':
-        memory.candidates = await action.candidates(run);
+        memory.candidates = await target.candidates(run);
         return;
       case 'Preflight':
-        await Promise.all([action.preflight?.(run), preflightHooks(jobs, run)]);
+        await Promise.all([mechanism.preflight?.(run), preflightHooks(jobs, run)]);
         memory.preflightAt = cluster.clock.now();
         return;
       case 'QueryGates': {
         const reading = await prometheus.read(run.spec.gates?.blockingQueries ?? []);
-        memory.gates = { ...reading, at: cluster.clock.now(), fresh: true, generation: run.generation };
+        memory.gates = { ...reading, at: cluster.clock.now(), seen: false, generation: run.generation };
         if (reading.problem) this.reporter.problem(run, reading.problem, { effect });
         return;
       }
@@ -36,15 +36,14 @@ export class Performer {
       case 'RunHook':
         return hook && jobs.start(hook);
       case 'Evict':
-        return drainer.evict(run, effect.node.nodeID);
+        return nodePods.evict(effect.pods, run.settings.drain.gracePeriodSeconds);
       case 'ResolveVolumes':
-        return drainer.resolveVolumes(run, effect.node.nodeID);
+        return nodePods.volumes.resolve(effect.pods);
       case 'Trigger':
-        return action.trigger(run, effect.node, effect.first);
+        return mechanism.trigger(run, effect.node, effect);
       case 'Poll':
-        return hook ? jobs.poll(jobs.find(hook)) : action.poll?.(run, effect.node);
-      case 'Quarantine':
-        return holds.quarantine(run, effect.node.nodeID);
+        return hook ? jobs.poll(hook) : mechanism.poll?.(run, effect.node);
+      case 'Record':
       case 'Release':
       case 'RetireJob':
         return this.cleanUp(run, effect);
@@ -54,6 +53,7 @@ export class Performer {
   async cleanUp(run: RunRef, effect: CleanupEffect): Promise<void> {
     if (effect.type === 'RetireJob')
       return this.toolkit.jobs.retire({ namespace: effect.namespace, name: effect.name }, effect.discard);
+    if (effect.type === 'Record') return this.toolkit.holds.record(run, effect.nodeID, effect.record);
     const node = await this.toolkit.holds.release(run, effect.nodeID, effect.keepCordon);
     if (node?.cordoned && effect.keepCordon) this.reporter.leftCordoned(run, node);
   }

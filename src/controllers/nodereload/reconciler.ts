@@ -19,7 +19,7 @@ import type { Runs } from './runs.ts';
 import type { Toolkit } from './toolkit.ts';
 import type { Wakeups } from './wakeups.ts';
 
-export interface Parts {
+export interface ReconcilerParts {
   toolkit: Toolkit;
   runs: Runs;
   claims: Claims;
@@ -32,20 +32,20 @@ export interface Parts {
 export interface Result {
   /** Times at which to look again. */
   wakeAt: (number | undefined)[];
-  /** The nodes in flight, if the pass wrote a status. */
+  /** The active nodes, if it wrote a status. */
   wrote?: ActiveNode[];
 }
 
 const BUG_RETRY_MS = 60_000;
 
-/** One pass over one run: observe, advance the machine, store its status, and only then tell and act. */
+/** One reconcile of one run: observe, advance the machine, store its status, and only then emit events and act. */
 export class Reconciler {
-  constructor(private readonly parts: Parts) {}
+  constructor(private readonly parts: ReconcilerParts) {}
 
   async reconcile(ref: RunRef, memory: RunMemory): Promise<Result> {
     const { runs, observer, toolkit } = this.parts;
     await runs.catchUp(ref);
-    const run = runs.cached(ref);
+    const run = toolkit.cluster.caches.runs.find(ref);
     if (!run) return this.sweep(ref, memory);
     if (run.defect !== undefined) return this.stall(run);
 
@@ -57,6 +57,7 @@ export class Reconciler {
       await this.stall({ ...run, defect: messageOf(error), rawStatus: { ...run.status } }, error);
       return { wakeAt: [toolkit.cluster.clock.now() + BUG_RETRY_MS] };
     }
+    memory.gates &&= { ...memory.gates, seen: true };
     return this.carryOut(run, decision, memory);
   }
 
@@ -76,7 +77,7 @@ export class Reconciler {
     const retryAt = memory.runner.start(effects, status.activeNodes, (effect) =>
       performer.perform(current, memory, effect),
     );
-    toolkit.actions[run.spec.action].retain?.(run, status.activeNodes);
+    toolkit.actions[run.spec.action].mechanism.retain?.(run, status.activeNodes);
     return { wakeAt: [decision.wakeAt, retryAt, writeAt], wrote: stored === run ? undefined : status.activeNodes };
   }
 
@@ -96,9 +97,9 @@ export class Reconciler {
     // First, since nothing wakes a vanished run again for what is only in memory.
     wakeups.settled(claims.settle(ref.uid));
     reporter.forget(ref);
-    for (const action of Object.values(toolkit.actions)) action.retain?.(ref, []);
+    for (const { mechanism } of Object.values(toolkit.actions)) mechanism.retain?.(ref, []);
 
-    const hasLeftovers = observer.orphans(ref).length + toolkit.jobs.facts(ref).length > 0;
+    const hasLeftovers = observer.marked(ref).length + toolkit.jobs.facts(ref).length > 0;
     if (observer.cachesStale || (memory.runner.busy && !memory.gone)) return { wakeAt: [] };
     if (hasLeftovers && !memory.gone) {
       if (await runs.existsLive(ref)) return { wakeAt: [] };
@@ -107,13 +108,7 @@ export class Reconciler {
     }
 
     memory.runner.beginReconcile();
-    const { effects, wakeAt, healthySince } = sweep(
-      observer.orphans(ref),
-      toolkit.jobs.facts(ref),
-      clock.now(),
-      memory.healthySince,
-    );
-    memory.healthySince = healthySince;
+    const { effects, wakeAt } = sweep(observer.marked(ref), toolkit.jobs.facts(ref), clock.now());
     const retryAt = memory.runner.start(effects, [], (effect) => performer.cleanUp(ref, effect as CleanupEffect));
     return { wakeAt: [wakeAt, retryAt] };
   }

@@ -1,14 +1,13 @@
-import type { Logger } from 'pino';
 import { NODE_RELOADS } from '../../api/constants.ts';
-import type { Status, Step } from '../../api/nodereload/status.ts';
+import type { Status } from '../../api/nodereload/status.ts';
+import type { Step } from '../../api/nodereload/steps.ts';
 import type { CachedNode } from '../../cluster/caches/nodes.ts';
 import { keyOf } from '../../kube/cache/store.ts';
-import type { EventRecorder } from '../../kube/runtime/event-recorder.ts';
 import type { Effect, RunEvent } from '../../model/effects.ts';
 import type { Problem } from '../../model/problem.ts';
 import type { Run, RunRef } from '../../model/run.ts';
-import type { Clock } from '../../util/clock.ts';
-import type { Metrics } from './metrics.ts';
+import type { ControllerContext } from '../manager/controller.ts';
+import type { RunMetrics } from './metrics.ts';
 
 const OUTCOMES: Partial<Record<RunEvent['reason'], string>> = {
   NodeCompleted: 'Completed',
@@ -22,18 +21,19 @@ export class Reporter {
   private readonly steps = new Map<string, Map<string, { step: Step; since: number }>>();
 
   constructor(
-    private readonly events: Pick<EventRecorder, 'record'>,
-    private readonly log: Logger,
-    private readonly metrics: Metrics,
-    private readonly clock: Clock,
+    private readonly context: ControllerContext,
+    private readonly metrics: RunMetrics,
   ) {}
 
   advanced(run: Run, status: Status, events: RunEvent[]): void {
     const { namespace, name, uid, spec } = run;
     const subject = { apiVersion: NODE_RELOADS.apiVersion, kind: NODE_RELOADS.kind, namespace, name, uid };
     for (const { reason, message, warning, nodeID } of events) {
-      this.events.record(subject, { type: warning ? 'Warning' : 'Normal', reason, message });
-      this.log[warning ? 'warn' : 'info']({ run: keyOf(run), node: nodeID, reason, detail: message }, 'run advanced');
+      this.context.events.record(subject, { type: warning ? 'Warning' : 'Normal', reason, message });
+      this.context.log[warning ? 'warn' : 'info'](
+        { run: keyOf(run), node: nodeID, reason, detail: message },
+        'run advanced',
+      );
       const outcome = OUTCOMES[reason];
       if (outcome) this.metrics.nodes.inc({ action: spec.action, outcome });
     }
@@ -43,8 +43,8 @@ export class Reporter {
   problem(run: RunRef, problem: Problem, { effect, error }: { effect?: Effect; error?: unknown } = {}): void {
     const isBug = problem.class === 'Unexpected';
     const node = effect && 'node' in effect ? effect.node : undefined;
-    this.metrics.errors.inc({ class: problem.class });
-    this.log[isBug ? 'error' : 'warn'](
+    this.context.metrics.errors.inc({ class: problem.class });
+    this.context.log[isBug ? 'error' : 'warn'](
       {
         run: keyOf(run),
         node: effect && 'nodeID' in effect ? effect.nodeID : node?.nodeID,
@@ -62,11 +62,11 @@ export class Reporter {
   /** On the Node, since its run may be gone. */
   leftCordoned(run: RunRef, { name, uid }: CachedNode): void {
     const message = `NodeReload ${keyOf(run)} could not show that ${name} is sound, and has let go of it. It stays cordoned: check it, then run kubectl uncordon ${name}.`;
-    this.events.record(
+    this.context.events.record(
       { apiVersion: 'v1', kind: 'Node', name, uid },
       { type: 'Warning', reason: 'LeftCordoned', message },
     );
-    this.log.warn({ run: keyOf(run), node: name }, 'node left cordoned');
+    this.context.log.warn({ run: keyOf(run), node: name }, 'node left cordoned');
   }
 
   forget({ uid }: RunRef): void {
@@ -74,13 +74,13 @@ export class Reporter {
   }
 
   private trackSteps(run: Run, { activeNodes }: Status): void {
-    const now = this.clock.now();
+    const now = this.context.cluster.clock.now();
     const before = this.steps.get(run.uid);
     const after = new Map<string, { step: Step; since: number }>();
     for (const { nodeID, step } of activeNodes) {
       const entered = before?.get(nodeID);
       after.set(nodeID, entered?.step === step ? entered : { step, since: now });
-      if (entered?.step !== step) this.log.info({ run: keyOf(run), node: nodeID, step }, 'node entered a step');
+      if (entered?.step !== step) this.context.log.info({ run: keyOf(run), node: nodeID, step }, 'node entered a step');
     }
     for (const [nodeID, entered] of before ?? []) {
       if (after.get(nodeID) === entered) continue;

@@ -5,7 +5,7 @@ import type { RunMemory } from './run-memory.ts';
 /** Too short for a reader to notice, and long enough for the pods of a drain to go together. */
 const PATIENCE_MS = 250;
 
-function withoutWords(status: Status): object {
+function withoutMessages(status: Status): object {
   return {
     ...status,
     message: undefined,
@@ -15,12 +15,14 @@ function withoutWords(status: Status): object {
 }
 
 /**
- * A status that only words the wait of its nodes anew is put off for a moment. The next step usually comes sooner, and
+ * A change to a message alone is written up to 250 ms later. The next step usually comes sooner, and
  * its write would have to queue behind this one. Returns the time until which it is put off, if it is.
  */
 export function putOff(before: Status | undefined, after: Status, memory: RunMemory, now: number): number | undefined {
   const onlyRewords =
-    before?.activeNodes.length && jsonEqual(withoutWords(before), withoutWords(after)) && !jsonEqual(before, after);
+    before?.activeNodes.length &&
+    jsonEqual(withoutMessages(before), withoutMessages(after)) &&
+    !jsonEqual(before, after);
   const dueAt = onlyRewords ? (memory.rewordAt ?? now + PATIENCE_MS) : now;
   memory.rewordAt = dueAt > now ? dueAt : undefined;
   return memory.rewordAt;

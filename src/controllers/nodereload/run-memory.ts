@@ -6,11 +6,9 @@ export interface RunMemory {
   runner: EffectRunner;
   candidates?: Candidate[];
   preflightAt?: number;
-  gates?: GateReading & { generation: number };
-  /** When a status that differs only in its words is written. */
+  gates?: GateReading;
+  /** When a status that differs only in its messages is written. */
   rewordAt?: number;
   /** A live read has shown that the run no longer exists. */
   gone?: boolean;
-  /** Of the nodes that it left behind. */
-  healthySince?: Map<string, number>;
 }

@@ -1,12 +1,13 @@
+import { stepOf } from '../../api/nodereload/steps.ts';
 import { canonicalID } from '../../api/nodereload/traits.ts';
 import { matches } from '../../api/selector.ts';
 import type { Caches } from '../../cluster/caches/caches.ts';
 import type { CachedNode } from '../../cluster/caches/nodes.ts';
 import type { CachedPod } from '../../cluster/caches/pods.ts';
+import { planOf, podScope, scopeOf } from '../../cluster/caches/runs.ts';
 import type { Cached, Store } from '../../kube/cache/store.ts';
 import { formatRunRef, heldIn, type Run, type RunRef, type StoredRun } from '../../model/run.ts';
 import { jsonEqual } from '../../util/json.ts';
-import { planOf, podScope, type Runs, scopeOf } from './runs.ts';
 
 /** Calls back with each side of a change to a field that is cached. A heartbeat changes only the version. */
 function onNews<Raw, T extends Cached>(store: Store<Raw, T>, listener: (item: T) => void): void {
@@ -27,16 +28,16 @@ export class Wakeups {
   private readonly waitingOnOthers = new Set<string>();
 
   constructor(
-    private readonly runs: Runs,
     private readonly caches: Caches,
     private readonly enqueue: (key: string) => void,
   ) {
-    runs.store.onChange((before, after) => this.runChanged(before, after));
+    const { runs } = caches;
+    runs.onChange((before, after) => this.runChanged(before, after));
     onNews(caches.nodes, (node) => this.nodeChanged(node));
     onNews(caches.pods, (pod) => this.podChanged(pod));
-    onNews(caches.jobs, (job) => job.order && enqueue(job.order.run));
+    onNews(caches.jobs, (job) => job.metadata && enqueue(job.metadata.run));
     onNews(caches.attachments, ({ nodeName }) => this.wakeHolderOf(nodeName));
-    // Any new version counts: an eviction can pass once the budget is processed, with the same numbers.
+    // Any new version counts: an eviction can pass once the PDB is processed, with the same numbers.
     caches.pdbs.onChange(() => this.wakeEvicting());
     for (const store of Object.values(caches.workloads)) {
       onNews(store, ({ namespace }) => this.wake(runs.where('unfinished', podScope(namespace))));
@@ -55,13 +56,13 @@ export class Wakeups {
 
   /** Every run, and every holder that may no longer be one. */
   wakeAll(): void {
-    this.wake([...this.runs.store.values()]);
+    this.wake([...this.caches.runs.values()]);
     for (const { heldBy } of this.caches.nodes.byIndex('held', 'true')) if (heldBy) this.enqueue(heldBy);
-    for (const { order } of this.caches.jobs.values()) if (order) this.enqueue(order.run);
+    for (const { metadata } of this.caches.jobs.values()) if (metadata) this.enqueue(metadata.run);
   }
 
   wakeUnfinished(): void {
-    this.wake(this.runs.where('unfinished', 'any'));
+    this.wake(this.caches.runs.where('unfinished', 'any'));
   }
 
   private wake(runs: RunRef[]): void {
@@ -75,12 +76,12 @@ export class Wakeups {
 
     const [earlier, later] = [holdsOf(before), holdsOf(after)];
     const changed = [...earlier, ...later].filter((id) => earlier.has(id) !== later.has(id));
-    // Even with the same holds: others keep this run's budget, which its spec, its plan and its flight all bear on.
+    // Even with the same holds: others keep this run's maxUnavailable, which its spec, its plan and its active nodes all bear on.
     for (const run of sides) if (run.defect === undefined) this.availabilityChanged(scopeOf(run), changed);
   }
 
   private availabilityChanged(scope: string, nodeIDs: string[]): void {
-    this.wake(this.runs.where('unfinished', scope).filter((run) => nodeIDs.some((id) => planOf(run).has(id))));
+    this.wake(this.caches.runs.where('unfinished', scope).filter((run) => nodeIDs.some((id) => planOf(run).has(id))));
     for (const key of this.waitingOnOthers) this.enqueue(key);
   }
 
@@ -90,26 +91,24 @@ export class Wakeups {
   }
 
   private podChanged({ namespace, owner, nodeName, labels, report }: CachedPod): void {
-    this.wake(this.runs.where('unfinished', podScope(namespace)));
-    const order = report && this.caches.jobs.get(`${namespace}/${owner?.replace(/^Job\//, '')}`)?.order;
-    if (order) this.enqueue(order.run);
+    this.wake(this.caches.runs.where('unfinished', podScope(namespace)));
+    const job = report && this.caches.jobs.get(`${namespace}/${owner?.replace(/^Job\//, '')}`)?.metadata;
+    if (job) this.enqueue(job.run);
     if (nodeName === undefined) return;
     this.wakeHolderOf(nodeName);
     const isGatedBy = (run: Run): boolean => {
       const selector = run.spec.gates?.blockingPods;
       return selector !== undefined && matches(selector, labels) && planOf(run).has(nodeName);
     };
-    this.wake(this.runs.where('unfinished', 'Node').filter(isGatedBy));
+    this.wake(this.caches.runs.where('unfinished', 'Node').filter(isGatedBy));
   }
 
   private wakeHolderOf(nodeName: string): void {
-    this.wake(this.runs.where('holds', `Node/${nodeName}`));
+    this.wake(this.caches.runs.where('holds', `Node/${nodeName}`));
   }
 
   private wakeEvicting(): void {
-    const mayEvict = ({ status }: Run): boolean =>
-      status?.activeNodes.some(({ step }) => ['Draining', 'Preparing', 'Triggering', 'Reloading'].includes(step)) ===
-      true;
-    this.wake(this.runs.where('unfinished', 'any').filter(mayEvict));
+    const mayEvict = ({ status }: Run): boolean => status?.activeNodes.some((node) => stepOf(node).evicts) === true;
+    this.wake(this.caches.runs.where('unfinished', 'any').filter(mayEvict));
   }
 }

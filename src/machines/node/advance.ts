@@ -1,9 +1,10 @@
 import { transition } from 'xstate';
-import { type ActiveNode, type Outcome, type Step, STEPS } from '../../api/nodereload/status.ts';
+import type { ActiveNode, Operation, Outcome } from '../../api/nodereload/status.ts';
+import { type Step, STEPS } from '../../api/nodereload/steps.ts';
 import type { Effect, RunEvent } from '../../model/effects.ts';
-import type { NodeFacts } from '../../model/facts.ts';
 import { describeProblem, type Problem } from '../../model/problem.ts';
 import { stepEvent } from './events.ts';
+import { isReadyToTrigger } from './guards.ts';
 import type { NodeInput } from './input.ts';
 import { NODE_REPORTS, nodeMachine } from './machine.ts';
 import { nodeWork } from './work.ts';
@@ -16,7 +17,9 @@ export interface NodeResult {
   effect?: Effect;
   times: (number | undefined)[];
   problem?: Problem;
-  facts: NodeFacts;
+  operation?: Operation;
+  /** It waits only for the run to clear its trigger. */
+  ready?: boolean;
 }
 
 /** More than any path through the machine needs. */
@@ -26,16 +29,20 @@ function isStep(state: string): state is Step {
   return STEPS.some((step) => step === state);
 }
 
-/** Takes a node as far as the facts allow, and says what it then calls for. */
-export function advanceNode(stored: ActiveNode, observe: (node: ActiveNode) => NodeInput): NodeResult {
+/** Takes a node as far as the facts allow, and says what it then calls for. `storedStep` is as this reconcile found it. */
+export function advanceNode(
+  from: ActiveNode,
+  storedStep: Step | undefined,
+  observe: (node: ActiveNode) => NodeInput,
+): NodeResult {
   const events: RunEvent[] = [];
-  let node = stored;
+  const wasTriggering = storedStep === 'Triggering';
+  let node = from;
   for (let taken = 0; taken < MOST_TRANSITIONS; taken++) {
     const input = observe(node);
-    const { facts } = input;
+    const { busy, problem, operation } = input.facts;
     // A refused trigger is stored as such before it is tried again.
-    const justRefused = stored.step === 'Triggering' && node.step === 'Preparing';
-    if (facts.busy || justRefused) return { node, events, times: [], problem: facts.problem, facts };
+    if (busy || (wasTriggering && node.step === 'Preparing')) return { node, events, times: [], problem, operation };
 
     const { step, ...context } = node;
     const before = nodeMachine.resolveState({ value: step, context });
@@ -45,23 +52,23 @@ export function advanceNode(stored: ActiveNode, observe: (node: ActiveNode) => N
       if (reason) events.push(stepEvent(reason, { context: after.context, event: input }));
     }
 
-    if (!isStep(after.value)) return { node, end: after.value, events, times: [], facts };
-    if (after.value === step && after.context === before.context) {
-      return { ...atRest(node, input, stored.step !== 'Triggering'), events };
-    }
+    if (!isStep(after.value)) return { node, end: after.value, events, times: [] };
+    if (after.value === step && after.context === before.context)
+      return { ...atRest(node, input, !wasTriggering), events };
     node = { ...after.context, step: after.value };
   }
-  throw new Error(`the machine of node ${stored.nodeID} does not come to rest after step ${stored.step}`);
+  throw new Error(`the machine of node ${from.nodeID} does not come to rest after step ${from.step}`);
 }
 
 function atRest(node: ActiveNode, input: NodeInput, justTriggered: boolean): Omit<NodeResult, 'events'> {
-  const { facts } = input;
+  const { problem, operation, pollAt, changesAt } = input.facts;
   const { message, effect, times = [] } = nodeWork(node, input, justTriggered);
   return {
-    node: { ...node, message: facts.problem ? `${message}: ${describeProblem(facts.problem)}` : message },
+    node: { ...node, message: problem ? `${message}: ${describeProblem(problem)}` : message },
     effect,
-    times: [...times, Date.parse(node.deadline ?? ''), facts.pollAt, facts.changesAt],
-    problem: facts.problem,
-    facts,
+    times: [...times, Date.parse(node.deadline ?? ''), pollAt, changesAt],
+    problem,
+    operation,
+    ready: node.step === 'Preparing' && isReadyToTrigger(input.facts),
   };
 }

@@ -1,7 +1,8 @@
-import type { NodeFacts } from '../../model/facts.ts';
+import { SUSPICION_MS } from '../proofs/new-boot-id.ts';
+import type { Assessment } from './assess.ts';
 import type { NodeArgs } from './input.ts';
 
-export function isCordonedForUs({ hold }: NodeFacts): boolean {
+export function isCordonedForUs({ hold }: Assessment): boolean {
   return hold !== undefined && hold.ours && hold.cordoned;
 }
 
@@ -20,6 +21,14 @@ export function settlesAt({ context, event }: NodeArgs): number {
   return Date.parse(context.healthySince ?? '') + event.settings.settleMs;
 }
 
+export function suspicionEndsAt({ context }: NodeArgs): number {
+  return Date.parse(context.waitingSince ?? '') + SUSPICION_MS;
+}
+
+export function isReadyToTrigger({ baseline, obstacle, backingOff }: Assessment): boolean {
+  return baseline !== undefined && !obstacle && !backingOff;
+}
+
 const held = ({ event: { facts } }: NodeArgs): boolean =>
   (facts.hold?.ours ?? true) && facts.progress.state !== 'unknown';
 const pastDeadline = ({ context, event }: NodeArgs): boolean => event.now >= Date.parse(context.deadline ?? '');
@@ -29,12 +38,12 @@ const givesUp = (args: NodeArgs): boolean => args.event.stop === 'Delete' && wai
 const healthy = ({ event }: NodeArgs): boolean => event.facts.target?.unhealthyReason === undefined;
 
 const released = ({ context, event: { facts } }: NodeArgs): boolean =>
-  !facts.hold?.ours || (context.held === true && facts.hold.quarantined);
+  !facts.hold?.ours || (context.held === true && facts.hold.quarantined === true);
 
 export const nodeGuards = {
   removed: ({ context, event: { facts } }: NodeArgs): boolean =>
     facts.target === undefined || (context.uid !== undefined && context.uid !== facts.target.uid),
-  withdrawn: ({ event }: NodeArgs): boolean => event.withdraw || event.facts.rival !== undefined,
+  withdrawn: ({ event }: NodeArgs): boolean => event.withdraw || event.facts.holder !== undefined,
   unfit: ({ event }: NodeArgs): boolean => event.facts.unfit !== undefined,
   /** Only a retried node has a baseline before its trigger. */
   alreadyReloaded: (args: NodeArgs): boolean =>
@@ -50,8 +59,8 @@ export const nodeGuards = {
   hookDoneAndHealthy: (args: NodeArgs): boolean => args.event.facts.hook.state === 'done' && healthy(args),
   hookDoneButUnhealthy: (args: NodeArgs): boolean => args.event.facts.hook.state === 'done' && pastDeadline(args),
   hookFailed: (args: NodeArgs): boolean => {
-    const { hook, refusal } = args.event.facts;
-    return hook.state === 'failed' || refusal?.kind === 'Failed' || pastDeadline(args) || givesUp(args);
+    const { hook, rejection } = args.event.facts;
+    return hook.state === 'failed' || rejection !== undefined || pastDeadline(args) || givesUp(args);
   },
 
   noDrain: ({ event }: NodeArgs): boolean => event.facts.drain === undefined,
@@ -66,20 +75,23 @@ export const nodeGuards = {
     facts.drain !== undefined && (!isCordonedForUs(facts) || facts.drain.remaining.length > 0),
   detachedOrOverdue: (args: NodeArgs): boolean => args.event.facts.drain?.volumes.length === 0 || pastDeadline(args),
 
-  mayTrigger: ({ event: { facts } }: NodeArgs): boolean =>
-    facts.baseline !== undefined && !facts.obstacle && !facts.backingOff,
+  mayTrigger: ({ event }: NodeArgs): boolean => event.cleared && isReadyToTrigger(event.facts),
+  awaitsClearance: ({ event }: NodeArgs): boolean => isReadyToTrigger(event.facts),
   /** The clock stands still while the user has to act: wrong credentials fail no node. */
   waitChanged: (args: NodeArgs): boolean => waitsForUser(args) === (args.context.waitingSince !== undefined),
   waitedTooLong: (args: NodeArgs): boolean =>
     Boolean(args.event.facts.obstacle ?? args.event.facts.problem) && args.event.now >= obstacleEndsAt(args),
 
   accepted: ({ event }: NodeArgs): boolean => !['unknown', 'absent'].includes(event.facts.progress.state),
-  rejected: ({ event }: NodeArgs): boolean => event.facts.refusal?.kind === 'Failed',
-  deferred: ({ event }: NodeArgs): boolean => event.facts.refusal?.kind === 'Deferred',
-  newReceipt: ({ context, event }: NodeArgs): boolean =>
-    Object.entries(event.facts.receipt ?? {}).some(([key, value]) => context.baseline?.[key] !== value),
+  rejected: ({ event }: NodeArgs): boolean => event.facts.rejection !== undefined,
+  deferred: ({ event }: NodeArgs): boolean => event.facts.refusal !== undefined,
+  newResult: ({ context, event }: NodeArgs): boolean =>
+    Object.entries(event.facts.result ?? {}).some(([key, value]) => context.baseline?.[key] !== value),
   reloaded: ({ event }: NodeArgs): boolean => event.facts.progress.state === 'done',
   reloadFailed: ({ event }: NodeArgs): boolean => ['failed', 'absent'].includes(event.facts.progress.state),
+  newlySuspect: ({ context, event }: NodeArgs): boolean => event.facts.suspicion !== undefined && !context.waitingSince,
+  suspectTooLong: (args: NodeArgs): boolean =>
+    args.event.facts.suspicion !== undefined && args.event.now >= suspicionEndsAt(args),
   reloadTimedOut: (args: NodeArgs): boolean => {
     const { facts, stop } = args.event;
     const notLookedYet = facts.progress.state === 'unknown' && !facts.problem;

@@ -1,7 +1,7 @@
 import type { Spec } from '../../api/nodereload/spec.ts';
 import type { ActiveNode } from '../../api/nodereload/status.ts';
-import type { NodeFacts } from '../../model/facts.ts';
 import type { Settings } from '../../model/settings.ts';
+import type { Assessment } from './assess.ts';
 
 /** The node machine's context: the node's entry in status, less the step, which is the machine's state. */
 export type NodeContext = Omit<ActiveNode, 'step'>;
@@ -12,9 +12,11 @@ export interface NodeInput {
   now: number;
   spec: Spec;
   settings: Settings;
-  facts: NodeFacts;
+  facts: Assessment;
   /** The run wants the node back, unless it is triggered. */
   withdraw: boolean;
+  /** The run lets it be triggered now, if it is ready. */
+  cleared: boolean;
   stop?: 'Cancel' | 'Delete';
 }
 

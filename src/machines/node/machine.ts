@@ -102,6 +102,7 @@ export const nodeMachine = setup({
           ifUnfit,
           ifUndrained,
           { guard: 'mayTrigger', target: 'Triggering', actions: update('recordIntent') },
+          { guard: 'awaitsClearance' },
           { guard: 'waitChanged', actions: update('toggleWait') },
           ifNewlyBlocked,
           { guard: 'waitedTooLong', target: 'Releasing', actions: update('failObstructed') },
@@ -112,7 +113,7 @@ export const nodeMachine = setup({
       on: {
         OBSERVED: [
           ifRemoved,
-          { guard: 'accepted', target: 'Reloading', actions: [update('recordReceipt'), report('ReloadTriggered')] },
+          { guard: 'accepted', target: 'Reloading', actions: [update('recordResult'), report('ReloadTriggered')] },
           { guard: 'rejected', target: 'Releasing', actions: [update('dropIntent'), update('failRefusedTrigger')] },
           { guard: 'deferred', target: 'Preparing', actions: update('dropIntent') },
           ifReloadTimedOut,
@@ -123,9 +124,11 @@ export const nodeMachine = setup({
       on: {
         OBSERVED: [
           ifRemoved,
-          { guard: 'newReceipt', actions: update('recordReceipt') },
+          { guard: 'newResult', actions: update('recordResult') },
           { guard: 'reloaded', target: 'Settling' },
           { guard: 'reloadFailed', target: 'Releasing', actions: update('failReload') },
+          { guard: 'newlySuspect', actions: update('toggleWait') },
+          { guard: 'suspectTooLong', target: 'Releasing', actions: update('failSuspect') },
           ifReloadTimedOut,
         ],
       },

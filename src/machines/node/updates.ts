@@ -2,8 +2,9 @@
 import { formatDuration, shortTimestamp, timestamp } from '../../api/duration.ts';
 import type { Failure } from '../../api/nodereload/status.ts';
 import { listSome } from '../../api/text.ts';
-import type { Progress } from '../../model/facts.ts';
+import { nameOf } from '../../model/pods.ts';
 import { describeProblem } from '../../model/problem.ts';
+import type { Progress } from '../proofs/proof.ts';
 import { drainEndsAt } from './guards.ts';
 import type { NodeArgs, NodeContext } from './input.ts';
 
@@ -61,8 +62,8 @@ export const nodeUpdates = {
   adoptReload: trigger,
   /** The baseline stays, so that a reload by other hands meanwhile is not repeated. */
   dropIntent: (): Update => ({ triggeredAt: undefined, deadline: undefined }),
-  recordReceipt: ({ context, event }: NodeArgs): Update => ({
-    baseline: { ...context.baseline, ...event.facts.receipt },
+  recordResult: ({ context, event }: NodeArgs): Update => ({
+    baseline: { ...context.baseline, ...event.facts.result },
     waitingSince: undefined,
   }),
   recordHealth: ({ event: { facts, now } }: NodeArgs): Update =>
@@ -73,23 +74,20 @@ export const nodeUpdates = {
   complete: (): Update => ({ outcome: 'Completed', held: undefined }),
   requeue: (): Update => ({ outcome: 'Requeued' }),
   failUnfit: (args: NodeArgs): Update => fail(args, args.event.facts.unfit),
-  failRefusedTrigger: (args: NodeArgs): Update => {
-    const { refusal } = args.event.facts;
-    return fail(args, refusal?.kind === 'Failed' ? refusal.failure : undefined);
-  },
+  failRefusedTrigger: (args: NodeArgs): Update => fail(args, args.event.facts.rejection),
   failHook: (args: NodeArgs): Update => {
-    const { hook, refusal } = args.event.facts;
+    const { hook, rejection } = args.event.facts;
     const name = `The ${args.context.triggeredAt ? 'after' : 'before'} hook`;
     let message = `${name} did not finish ${by(args)}: ${lastWords(args, hook)}`;
     if (hook.state === 'failed') message = `${name} failed: ${hook.message}`;
-    if (refusal?.kind === 'Failed') message = `${name} could not start: ${refusal.failure.message}`;
+    if (rejection) message = `${name} could not start: ${rejection.message}`;
     return fail(args, { reason: 'HookFailed', message });
   },
   failRefusedDrain: (args: NodeArgs): Update =>
     failBeforeTrigger(args, { reason: 'DrainRefused', message: `Not drained: ${args.event.facts.drain?.refusal}` }),
   failSlowDrain: (args: NodeArgs): Update => {
     const { facts, settings } = args.event;
-    const left = `these pods are still on it: ${listSome(facts.drain?.remaining ?? [])}`;
+    const left = `these pods are still on it: ${listSome(facts.drain?.remaining.map(nameOf) ?? [])}`;
     const cause = facts.problem ? describeProblem(facts.problem) : (facts.drain?.blocked ?? left);
     const message = `Not drained within ${formatDuration(settings.drain.timeoutMs)} (drain.timeout): ${cause}`;
     return failBeforeTrigger(args, { reason: 'DrainTimeout', message });
@@ -114,6 +112,15 @@ export const nodeUpdates = {
       args,
       { reason: 'ReloadFailed', message: `The ${settings.traits.noun} failed: ${message}` },
       mayBeUnderWay,
+    );
+  },
+  /** A Node that is going down can read Ready for most of a minute, so it keeps its slot. */
+  failSuspect: (args: NodeArgs): Update => {
+    const { facts, settings } = args.event;
+    return fail(
+      args,
+      { reason: 'ReloadFailed', message: `The ${settings.traits.noun} failed: ${facts.suspicion}` },
+      true,
     );
   },
   failSlowReload: (args: NodeArgs): Update => {

@@ -3,12 +3,13 @@ import { formatDuration, shortTimestamp } from '../../api/duration.ts';
 import type { ActiveNode } from '../../api/nodereload/status.ts';
 import { count, listSome } from '../../api/text.ts';
 import type { Effect } from '../../model/effects.ts';
-import { drainEndsAt, isCordonedForUs, obstacleEndsAt, settlesAt } from './guards.ts';
+import { nameOf } from '../../model/pods.ts';
+import { drainEndsAt, isCordonedForUs, obstacleEndsAt, settlesAt, suspicionEndsAt } from './guards.ts';
 import type { NodeInput } from './input.ts';
 
 /** What a node at rest in a step calls for. */
 export interface Work {
-  /** What it waits for. It holds no countdown, which would cost a status write on every pass. */
+  /** What it waits for. It holds no countdown, which would cost a status write on every reconcile. */
   message: string;
   effect?: Effect;
   /** Times at which the node may move although nothing has happened. */
@@ -24,18 +25,21 @@ function poll(node: ActiveNode, input: NodeInput): Effect | undefined {
 }
 
 function evictions(node: ActiveNode, input: NodeInput): Work {
-  const { remaining = [], blocked, refusal, evictAt } = input.facts.drain ?? {};
+  const { remaining = [], blocked, refusal } = input.facts.drain ?? {};
+  const waiting = remaining.filter(({ leaving }) => !leaving);
+  const pods = waiting.filter((pod) => isDue(pod.blocked?.retryAt ?? 0, input));
+  const message = `waiting for ${count(remaining.length, 'pod')} to leave: ${listSome(remaining.map(nameOf))}`;
   return {
-    message: refusal ?? blocked ?? `waiting for ${count(remaining.length, 'pod')} to leave: ${listSome(remaining)}`,
-    effect: !refusal && isDue(evictAt, input) ? { type: 'Evict', node } : undefined,
-    times: [evictAt],
+    message: refusal ?? blocked ?? message,
+    effect: !refusal && pods.length > 0 ? { type: 'Evict', node, pods } : undefined,
+    times: waiting.map((pod) => pod.blocked?.retryAt),
   };
 }
 
 /** Someone may uncordon a node after its trigger. Until the reload begins, it is emptied again. */
 function keepDrained(node: ActiveNode, input: NodeInput): Work | undefined {
-  const { drain, progress, rival } = input.facts;
-  if (!drain || rival) return undefined;
+  const { drain, progress, holder } = input.facts;
+  if (!drain || holder) return undefined;
   if (!isCordonedForUs(input.facts)) {
     return { message: 'someone uncordoned it; cordoning it again', effect: { type: 'Hold', node, cordon: true } };
   }
@@ -67,31 +71,33 @@ export function nodeWork(node: ActiveNode, input: NodeInput, justTriggered: bool
       return { message: 'cordoning it', effect: { type: 'Hold', node, cordon: true }, times: [drainEndsAt(args)] };
     case 'Draining': {
       const work = evictions(node, input);
-      return { ...work, times: [facts.drain?.evictAt, drainEndsAt(args)] };
+      return { ...work, times: [...(work.times ?? []), drainEndsAt(args)] };
     }
-    case 'Detaching':
+    case 'Detaching': {
+      // Some of the volumes may belong to pods that stay, such as a DaemonSet's.
+      const pods = facts.drain?.staying.filter(({ claims, volumes }) => claims && !volumes) ?? [];
       return {
         message: `waiting for volumes to detach: ${listSome(facts.drain?.volumes ?? [])}`,
-        effect: facts.drain?.volumesUnresolved ? { type: 'ResolveVolumes', node } : undefined,
+        effect: pods.length > 0 ? { type: 'ResolveVolumes', node, pods } : undefined,
       };
+    }
     case 'Preparing':
       return {
         message: facts.obstacle?.message ?? `preparing the ${noun}`,
         effect: poll(node, input),
         times: [obstacleEndsAt(args)],
       };
-    case 'Triggering':
-      return (
-        keepDrained(node, input) ?? {
-          message: `starting the ${noun}`,
-          effect:
-            facts.progress.state === 'unknown' ? poll(node, input) : { type: 'Trigger', node, first: justTriggered },
-        }
-      );
+    case 'Triggering': {
+      const terms = { first: justTriggered, stayingPods: facts.drain?.staying.map(({ uid }) => uid) };
+      const effect =
+        facts.progress.state === 'unknown' ? poll(node, input) : ({ type: 'Trigger', node, ...terms } as const);
+      return keepDrained(node, input) ?? { message: `starting the ${noun}`, effect };
+    }
     case 'Reloading':
       return (
         keepDrained(node, input) ?? {
           message: 'message' in facts.progress ? facts.progress.message : `looking up the ${noun}`,
+          times: [suspicionEndsAt(args)],
           effect: poll(node, input),
         }
       );
@@ -107,7 +113,10 @@ export function nodeWork(node: ActiveNode, input: NodeInput, justTriggered: bool
       return hook('after', node, input);
     case 'Releasing':
       return node.held
-        ? { message: 'recording that it stays held', effect: { type: 'Quarantine', node } }
+        ? {
+            message: 'recording that it stays held',
+            effect: { type: 'Record', nodeID: node.nodeID, record: { quarantined: true } },
+          }
         : { message: 'releasing it', effect: { type: 'Release', nodeID: node.nodeID, keepCordon: false } };
   }
 }

@@ -1,8 +1,7 @@
 import { clipStart } from '../../api/text.ts';
-import type { CachedJob } from '../../cluster/caches/jobs.ts';
-import { type CachedPod, hasFinished, type PodReport } from '../../cluster/caches/pods.ts';
-import { keyOf } from '../../kube/cache/store.ts';
-import type { Progress } from '../../model/facts.ts';
+import type { JobStatus, PodReport } from '../../model/jobs.ts';
+import { hasFinished, nameOf } from '../../model/pods.ts';
+import type { Progress, Verdict } from './proof.ts';
 
 /** Leaves room in a message for what is said around it, so that no later cut takes the last lines. */
 const OUTPUT_BYTES = 500;
@@ -15,8 +14,10 @@ function account({ reason, message, exit }: PodReport = {}): string {
 }
 
 /** The pod is asked first: the Job's status follows it by a second, and says less. */
-export function jobProgress(job: CachedJob, pod: CachedPod | undefined, whyNoPod?: string): Progress {
-  const name = `Job ${keyOf(job)}`;
+export function jobProgress(job: JobStatus | undefined): Progress {
+  if (!job) return { state: 'absent' };
+  const { pod } = job;
+  const name = `Job ${nameOf(job)}`;
   if (job.complete || pod?.phase === 'Succeeded') return { state: 'done' };
   // Our own deadline has passed before the Job's, and it is the one to report.
   if (job.failure?.reason === 'DeadlineExceeded')
@@ -31,9 +32,29 @@ export function jobProgress(job: CachedJob, pod: CachedPod | undefined, whyNoPod
   }
   if (pod?.phase === 'Running') return { state: 'running', message: `${name} is running` };
 
-  const trouble = pod ? pod.report?.reason && account(pod.report) : whyNoPod;
+  const trouble = pod ? pod.report?.reason && account(pod.report) : job.events?.whyNoPod;
   return {
     state: 'starting',
     message: trouble ? `the pod of ${name} cannot start: ${trouble}` : `${name} is starting`,
+  };
+}
+
+/** When to read the Events of a Job that has no pod. */
+export function jobPollAt(job: JobStatus | undefined): number | undefined {
+  return !job?.pod && jobProgress(job).state === 'starting' ? job?.events?.readAt : undefined;
+}
+
+const OPERATION_STATUS: Partial<Record<Progress['state'], string>> = {
+  starting: 'PENDING',
+  done: 'COMPLETED',
+  failed: 'FAILED',
+};
+
+export function jobReport(job: JobStatus | undefined, progress: Progress): Pick<Verdict, 'operation' | 'pollAt'> {
+  const status = OPERATION_STATUS[progress.state] ?? 'RUNNING';
+  const message = 'message' in progress ? progress.message : undefined;
+  return {
+    operation: job && { operationId: job.name, status, message, timeCreated: job.createdAt },
+    pollAt: jobPollAt(job),
   };
 }

@@ -1,46 +1,30 @@
 import { timestamp } from '../../api/duration.ts';
 import type { ActiveNode, FailedNode, SkippedNode } from '../../api/nodereload/status.ts';
 import { advanceNode, type NodeResult } from '../node/advance.ts';
+import { assess } from '../node/assess.ts';
 import { completedEvent, failedEvent, skippedEvent } from '../node/events.ts';
 import { skipTest } from './edits.ts';
-import { hasTooManyFailures, type Reconcile, putAtHead, queueEntry, stopOf, wakeAt } from './reconcile.ts';
+import { putAtHead, queueEntry, type Reconcile, stopOf } from './reconcile.ts';
 
-/** Failed nodes, and those that will be once they are released. */
-export function failuresSoFar({ status }: Reconcile, nodes = status.activeNodes): Pick<FailedNode, 'reason'>[] {
-  return [...status.failedNodes, ...nodes.flatMap((node) => node.failure ?? [])];
-}
-
-/** Advances these nodes in flight, and moves those that end to their lists. */
-export function advanceFlight(reconcile: Reconcile, nodes: ActiveNode[], withdrawAll: boolean): void {
+/** Advances these active nodes, and moves those that end to their lists. */
+export function advanceNodes(reconcile: Reconcile, nodes: ActiveNode[], verb?: 'withdraw' | 'trigger'): void {
   if (nodes.length === 0) return;
-  const { spec, settings } = reconcile.run;
-  const { world } = reconcile;
-  const isSkipped = skipTest(spec);
-  const advanceAll = (withdraw: boolean): NodeResult[] =>
-    nodes.map((stored) =>
-      advanceNode(stored, (node) => ({
-        type: 'OBSERVED',
-        now: world.now,
-        spec,
-        settings,
-        facts: world.node(node),
-        withdraw: withdraw || isSkipped(node.nodeID),
-        stop: stopOf(reconcile),
-      })),
-    );
-
-  let results = advanceAll(withdrawAll);
-  // No node may be triggered by the very pass that finds one failure too many.
-  const failures = failuresSoFar(
-    reconcile,
-    results.map(({ node }) => node),
+  const { run, world } = reconcile;
+  const isSkipped = skipTest(run.spec);
+  const storedSteps = new Map(run.status?.activeNodes.map(({ nodeID, step }) => [nodeID, step]));
+  const results = nodes.map((from) =>
+    advanceNode(from, storedSteps.get(from.nodeID), (node) => ({
+      type: 'OBSERVED',
+      now: world.now,
+      spec: run.spec,
+      settings: run.settings,
+      facts: assess(run, node, world),
+      withdraw: verb === 'withdraw' || isSkipped(node.nodeID),
+      cleared: verb === 'trigger',
+      stop: stopOf(reconcile),
+    })),
   );
-  const halts = !withdrawAll && hasTooManyFailures(reconcile, failures);
-  if (halts) {
-    const withdrawn = advanceAll(true);
-    results = results.map((result, index) => (result.node.failure ? result : (withdrawn[index] ?? result)));
-  }
-  record(reconcile, keepQueueOrder(results, withdrawAll || halts));
+  record(reconcile, keepQueueOrder(results, verb === 'withdraw'));
 }
 
 /** Each requeued node goes to the head of the queue, so none may get there before one that started after it. */
@@ -64,17 +48,15 @@ function record(reconcile: Reconcile, results: NodeResult[]): void {
   const nodeID = status.activeNodes[0]?.nodeID;
   status.nodeInProgress = nodeID === undefined ? undefined : { nodeID };
   status.currentOperationStatus =
-    byID.get(nodeID ?? '')?.facts.operation ?? (nodeID === oldest ? status.currentOperationStatus : undefined);
+    byID.get(nodeID ?? '')?.operation ?? (nodeID === oldest ? status.currentOperationStatus : undefined);
 
-  // Copied once, so that hundreds of nodes can end in one pass at a linear cost.
+  // Copied once, so that hundreds of nodes can end in one reconcile at a linear cost.
   status.completedNodes = [...status.completedNodes];
   status.failedNodes = [...status.failedNodes];
   status.skippedNodes = [...status.skippedNodes];
   for (const result of results) {
     reconcile.events.push(...result.events);
-    if (result.effect) reconcile.effects.push(result.effect);
-    if (result.problem) reconcile.problems.push(result.problem);
-    wakeAt(reconcile, ...result.times);
+    reconcile.nodes.set(result.node.nodeID, result);
     recordEnd(reconcile, result);
   }
   const requeued = results.filter(({ end }) => end === 'Requeued').map(({ node }) => node);

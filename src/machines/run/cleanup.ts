@@ -1,6 +1,7 @@
 import { isFinished } from '../../api/nodereload/status.ts';
 import type { CleanupEffect } from '../../model/effects.ts';
-import type { JobFacts } from '../../model/facts.ts';
+import type { JobFacts } from '../../model/jobs.ts';
+import { jobProgress } from '../proofs/job-progress.ts';
 import { type Reconcile, wakeAt } from './reconcile.ts';
 
 function isLeaving({ run, status }: Reconcile): boolean {
@@ -12,20 +13,24 @@ function releases(reconcile: Reconcile): CleanupEffect[] {
   const { status, world } = reconcile;
   const marked = world.marked();
   if (marked.length === 0) return [];
-  const inFlight = new Set(status.activeNodes.map(({ nodeID }) => nodeID));
+  const active = new Set(status.activeNodes.map(({ nodeID }) => nodeID));
   const failed = new Set(
     [...status.failedNodes, ...status.pendingNodes].filter(({ held }) => held).map(({ nodeID }) => nodeID),
   );
   return marked
-    .filter(({ nodeID }) => !inFlight.has(nodeID) && (!failed.has(nodeID) || isLeaving(reconcile)))
-    .map(({ nodeID, quarantined }) => ({ type: 'Release', nodeID, keepCordon: quarantined || failed.has(nodeID) }));
+    .filter(({ nodeID }) => !active.has(nodeID) && (!failed.has(nodeID) || isLeaving(reconcile)))
+    .map(({ nodeID, quarantined }) => ({
+      type: 'Release',
+      nodeID,
+      keepCordon: quarantined === true || failed.has(nodeID),
+    }));
 }
 
 export function retire({ namespace, name }: JobFacts, discard: boolean): CleanupEffect {
   return { type: 'RetireJob', namespace, name, discard };
 }
 
-/** A Job keeps its finalizer while its node is in flight. Then it goes, unless it explains a failure. */
+/** A Job keeps its finalizer while its node is active. Then it goes, unless it explains a failure. */
 function retirements(reconcile: Reconcile): CleanupEffect[] {
   const { status, world } = reconcile;
   if (isLeaving(reconcile)) {
@@ -33,6 +38,12 @@ function retirements(reconcile: Reconcile): CleanupEffect[] {
   }
   const jobs = world
     .jobs()
+    .map((job) => ({
+      ...job,
+      state: job.failure ? 'failed' : jobProgress(job).state,
+      // A delayed request for it may still arrive, so its name must stay taken.
+      keepUntil: job.repeated ? Date.parse(job.deadline) : undefined,
+    }))
     .filter(
       ({ unrecorded, keepUntil, state, deleting }) =>
         unrecorded || (keepUntil !== undefined && state === 'done' && !deleting),

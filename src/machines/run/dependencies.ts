@@ -1,12 +1,27 @@
 import { listSome } from '../../api/text.ts';
+import type { GateReading, World } from '../../model/facts.ts';
+import { describeProblem, type Problem } from '../../model/problem.ts';
+import { type Clearance, nodeProblems, type Reconcile, type Wait, wakeAt } from './reconcile.ts';
 // Look-ups that must come out well before a node starts. They are asked for only when the answer matters.
-import { describeProblem } from '../../model/problem.ts';
-import { type Reconcile, type Wait, wakeAt } from './reconcile.ts';
 
 const GATE_POLL_MS = 5000;
+const OPEN_GATES_KEEP_MS = 10_000;
+/** A run may wait for days, and what it was cleared for can change meanwhile. */
+const PREFLIGHT_KEEPS_MS = 60_000;
 
-/** `undecided`: a look-up is under way. */
-export type Clearance = Wait | 'undecided' | undefined;
+export function notReady(problem: Problem): Wait {
+  return { reason: 'NotReady', message: `No node starts until this is fixed. ${describeProblem(problem)}` };
+}
+
+/** The outcome of the preflight, unless it is too old to go by. */
+export function currentPreflight({ world: { preflight, now } }: Reconcile): World['preflight'] {
+  return preflight?.problem || now - (preflight?.value ?? -Infinity) < PREFLIGHT_KEEPS_MS ? preflight : undefined;
+}
+
+/** The reading of the gates, unless the spec has changed since. */
+export function currentGates({ run, world: { gates } }: Reconcile): GateReading | undefined {
+  return gates?.generation === run.generation ? gates : undefined;
+}
 
 function isEstablished({ run, status }: Reconcile, type: string): boolean {
   const condition = status.conditions.find((candidate) => candidate.type === type);
@@ -14,22 +29,23 @@ function isEstablished({ run, status }: Reconcile, type: string): boolean {
 }
 
 function actionClearance(reconcile: Reconcile, wantsToStart: boolean): Clearance {
-  const { preflight } = reconcile.world;
+  const preflight = currentPreflight(reconcile);
   if (!preflight?.value && (wantsToStart || preflight || !isEstablished(reconcile, 'ActionReady'))) {
     reconcile.effects.push({ type: 'Preflight' });
   }
   // What a user must fix for one node would stop the next as well, after its drain.
-  const problem = preflight?.problem ?? reconcile.problems.find((candidate) => candidate.class !== 'API');
-  if (problem)
-    return { reason: 'NotReady', message: `No node starts until this is fixed. ${describeProblem(problem)}` };
+  const problem = preflight?.problem ?? nodeProblems(reconcile).find((candidate) => candidate.class !== 'API');
+  if (problem) return notReady(problem);
   return preflight ? undefined : 'undecided';
 }
 
 function gateClearance(reconcile: Reconcile, wantsToStart: boolean): Clearance {
-  const { gates, now } = reconcile.world;
+  const { now } = reconcile.world;
+  const gates = currentGates(reconcile);
   if (!reconcile.run.spec.gates?.blockingQueries?.length) return undefined;
   if (!gates || (!gates.problem && gates.blocking.length === 0)) {
-    if (gates?.fresh) return undefined;
+    // An open reading admits nodes once, so that every start follows a query of its own.
+    if (gates && !gates.seen && now - gates.at < OPEN_GATES_KEEP_MS) return undefined;
     if (wantsToStart || (!gates && !isEstablished(reconcile, 'GatesReady')))
       reconcile.effects.push({ type: 'QueryGates' });
     return 'undecided';

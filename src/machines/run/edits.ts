@@ -30,7 +30,7 @@ export function skipTest({ action, skipNodes = [] }: Spec): (nodeID: string) => 
   return (nodeID) => skip.has(canonicalID(action, nodeID));
 }
 
-/** Answers `spec.skipNodes`. Returns whether it skipped any node. One in flight is skipped once it is released. */
+/** Answers `spec.skipNodes`. Returns whether it skipped any node. An active one is skipped once it is released. */
 export function applySkips({ run, status, events }: Reconcile): boolean {
   if (!run.spec.skipNodes?.length) return false;
   const isSkipped = skipTest(run.spec);

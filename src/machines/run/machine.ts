@@ -1,18 +1,33 @@
 import { setup } from 'xstate';
+import type { Phase } from '../../api/nodereload/status.ts';
 
-/** The run machine's one event: how the run stands once its nodes have moved. */
+/** A named part of a reconcile. `tasks.ts` has them all. */
+export type TaskName =
+  | 'plan'
+  | 'awaitCaches'
+  | 'applyEdits'
+  | 'checkSuspension'
+  | 'advanceNodes'
+  | 'withdrawNodes'
+  | 'advanceStages'
+  | 'holdStages'
+  | 'checkDependencies'
+  | 'startNodes'
+  | 'triggerNodes';
+
+/** How the run stands. `STEER` comes before each task, and picks the work. `SETTLE` comes last, and picks the phase. */
 export interface Situation {
-  type: 'OBSERVED';
-  /** No retry can make a plan. */
-  unplannable: boolean;
-  /** The plan is stored, and the finalizer is on the run. */
-  ready: boolean;
+  type: 'STEER' | 'SETTLE';
+  /** `ready`: it is stored, and the finalizer is on the run. `impossible`: no retry can make one. */
+  plan: 'none' | 'impossible' | 'stored' | 'ready';
   /** Cancelled, or being deleted. */
   stopped: boolean;
   tooManyFailures: boolean;
   paused: boolean;
-  /** `untriggered`: some node in flight could still be given back. */
-  flight: 'none' | 'untriggered' | 'triggered';
+  /** Outside its windows, or after a bad edit. */
+  suspended: boolean;
+  /** `untriggered`: some active node could still be given back. */
+  active: 'none' | 'untriggered' | 'triggered';
   /** `undecided`: a look-up will tell whether the next node may start. `done`: no node and no soak is left. */
   queue: 'moving' | 'undecided' | 'blocked' | 'done';
   anyFailed: boolean;
@@ -20,59 +35,87 @@ export interface Situation {
   revived: boolean;
 }
 
-type Guard = (args: { event: Situation }) => boolean;
-
 const guards = {
-  windingDown: ({ event }) => (event.stopped || event.tooManyFailures) && event.flight !== 'none',
+  unplanned: ({ event }) => event.plan === 'none' && !event.stopped,
+  unplannable: ({ event }) => event.plan === 'impossible',
+  notReady: ({ event }) => event.plan !== 'ready',
+  halted: ({ event }) => event.stopped || event.tooManyFailures,
   stopped: ({ event }) => event.stopped,
-  unplannable: ({ event }) => event.unplannable,
-  notReady: ({ event }) => !event.ready,
-  failed: ({ event }) => event.tooManyFailures || (event.queue === 'done' && event.anyFailed),
+  paused: ({ event }) => event.paused,
+  suspended: ({ event }) => event.suspended,
+  revived: ({ event }) => event.revived && !event.stopped,
+  anyActive: ({ event }) => event.active !== 'none',
+  withdrawn: ({ event }) => event.active !== 'untriggered',
+  failed: ({ event }) => event.queue === 'done' && event.anyFailed,
   succeeded: ({ event }) => event.queue === 'done',
-  paused: ({ event }) => event.paused && event.flight !== 'untriggered',
-  blocked: ({ event }) => event.queue === 'blocked' && event.flight === 'none',
-  undecided: ({ event }) => event.queue === 'undecided' && event.flight === 'none',
-  atRest: ({ event }) => !event.revived || event.stopped,
-} satisfies Record<string, Guard>;
+  blocked: ({ event }) => event.queue === 'blocked' && event.active === 'none',
+  undecided: ({ event }) => event.queue === 'undecided' && event.active === 'none',
+} satisfies Record<string, (args: { event: Situation }) => boolean>;
 
-const ifStopped = { guard: 'stopped', target: 'Cancelled' } as const;
-const ifWindingDown = { guard: 'windingDown', target: 'Stopping' } as const;
-const byOutlook = [
+const ifHalted = { guard: 'halted', target: 'Stopping' } as const;
+const ifPaused = { guard: 'paused', target: 'Pausing' } as const;
+const ifSuspended = { guard: 'suspended', target: 'Suspended' } as const;
+const ifBlocked = { guard: 'blocked', target: 'Waiting' } as const;
+const ifDone = [
   { guard: 'failed', target: 'Failed' },
   { guard: 'succeeded', target: 'Succeeded' },
-  { guard: 'paused', target: 'Paused' },
-  { guard: 'blocked', target: 'Waiting' },
 ] as const;
-const live = [ifWindingDown, ifStopped, ...byOutlook] as const;
 const otherwiseRun = { target: 'Running' } as const;
 /** Staying put keeps a look-up from showing as a change of phase, with an event each time. */
-const stayIfUndecided = { guard: 'undecided' } as const;
+const untilDecided = [...ifDone, ifBlocked, { guard: 'undecided' }, otherwiseRun] as const;
+const whileRolling = [ifHalted, ifPaused, ifSuspended] as const;
+const whilePaused = [ifHalted, { guard: 'paused' }, otherwiseRun] as const;
 
-/** The phase of a run. Transitions are tried in order, and the first whose guard holds is taken. */
-export const runMachine = setup({ types: { events: {} as Situation }, guards }).createMachine({
+const AT_REST: TaskName[] = ['awaitCaches', 'applyEdits'];
+const LIVE: TaskName[] = [...AT_REST, 'checkSuspension'];
+const ROLLING: TaskName[] = [...LIVE, 'advanceNodes', 'advanceStages', 'startNodes', 'triggerNodes'];
+const STANDING_BY: TaskName[] = [...LIVE, 'withdrawNodes', 'advanceStages', 'checkDependencies'];
+
+export interface StateMeta {
+  /** The work of a reconcile in this state, in order. */
+  tasks: TaskName[];
+  /** What status shows. */
+  phase: Phase;
+}
+
+const shows = (phase: Phase, tasks: TaskName[]): StateMeta => ({ phase, tasks });
+
+/** A run. It is restored from `status.phase`. Transitions are tried in order, and the first whose guard holds is taken. */
+export const runMachine = setup({ types: { events: {} as Situation, meta: {} as StateMeta }, guards }).createMachine({
   id: 'run',
   initial: 'Pending',
   states: {
     Pending: {
+      meta: shows('Pending', ROLLING),
       on: {
-        OBSERVED: [
-          ifStopped,
-          { guard: 'unplannable', target: 'Failed' },
-          { guard: 'notReady' },
-          ifWindingDown,
-          ...byOutlook,
-          stayIfUndecided,
-          otherwiseRun,
-        ],
+        STEER: [{ guard: 'unplanned', target: 'Planning' }, ifHalted, { guard: 'notReady' }, ifPaused, ifSuspended],
+        SETTLE: [{ guard: 'notReady' }, ...untilDecided],
       },
     },
-    Running: { on: { OBSERVED: live } },
-    Waiting: { on: { OBSERVED: [...live, stayIfUndecided, otherwiseRun] } },
-    Paused: { on: { OBSERVED: [...live, otherwiseRun] } },
-    Stopping: { on: { OBSERVED: [...live, otherwiseRun] } },
-    // Not final: a retry or a skip resumes it.
-    Failed: { on: { OBSERVED: [{ guard: 'atRest' }, ifWindingDown, ...byOutlook, otherwiseRun] } },
-    Succeeded: { type: 'final' },
-    Cancelled: { type: 'final' },
+    Planning: {
+      meta: shows('Pending', ['plan']),
+      on: { SETTLE: [{ guard: 'unplannable', target: 'Failed' }, { target: 'Pending' }] },
+    },
+    Running: { meta: shows('Running', ROLLING), on: { STEER: whileRolling, SETTLE: [...ifDone, ifBlocked] } },
+    Waiting: { meta: shows('Waiting', ROLLING), on: { STEER: whileRolling, SETTLE: untilDecided } },
+    Suspended: {
+      meta: shows('Running', STANDING_BY),
+      on: { STEER: [ifHalted, ifPaused], SETTLE: [...ifDone, ifBlocked] },
+    },
+    Pausing: {
+      meta: shows('Running', STANDING_BY),
+      on: { STEER: [ifHalted], SETTLE: [...ifDone, { guard: 'withdrawn', target: 'Paused' }] },
+    },
+    Paused: { meta: shows('Paused', STANDING_BY), on: { STEER: whilePaused, SETTLE: ifDone } },
+    Stopping: {
+      meta: shows('Stopping', [...AT_REST, 'withdrawNodes', 'holdStages']),
+      on: {
+        STEER: [{ guard: 'halted' }, otherwiseRun],
+        SETTLE: [{ guard: 'anyActive' }, { guard: 'stopped', target: 'Cancelled' }, { target: 'Failed' }],
+      },
+    },
+    Failed: { meta: shows('Failed', AT_REST), on: { STEER: [{ guard: 'revived', target: 'Running' }] } },
+    Succeeded: { meta: shows('Succeeded', AT_REST), type: 'final' },
+    Cancelled: { meta: shows('Cancelled', AT_REST), type: 'final' },
   },
 });

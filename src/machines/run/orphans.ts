@@ -1,46 +1,56 @@
+// Cleans up after a run that was deleted by force, by the rules of an orderly deletion.
 import type { CleanupEffect } from '../../model/effects.ts';
-import type { JobFacts, Progress } from '../../model/facts.ts';
+import type { MarkedNode } from '../../model/facts.ts';
+import type { JobFacts } from '../../model/jobs.ts';
+import { jobProgress } from '../proofs/job-progress.ts';
+import { rebootProgress, SUSPICION_MS } from '../proofs/new-boot-id.ts';
+import type { Verdict } from '../proofs/proof.ts';
 import { retire } from './cleanup.ts';
-
-/** A Node held by a run that no longer exists. */
-export interface OrphanedNode {
-  nodeID: string;
-  quarantined: boolean;
-  healthy: boolean;
-  /** If a Job shows that it was triggered: its after hook's, or else its reload's. */
-  reload?: { progress: Progress; deadline: number; settleMs: number; changesAt?: number };
-}
 
 export interface Sweep {
   effects: CleanupEffect[];
   wakeAt?: number;
-  /** Since when each node has been reloaded and healthy. With no status to hold it, the next sweep is handed it. */
-  healthySince: Map<string, number>;
 }
 
-/** Cleans up after a run that was deleted by force, by the rules of an orderly deletion. */
-export function sweep(nodes: OrphanedNode[], jobs: JobFacts[], now: number, known?: Sweep['healthySince']): Sweep {
-  const effects: CleanupEffect[] = [];
-  const times: number[] = [];
-  const healthySince = new Map<string, number>();
-  for (const { nodeID, quarantined, healthy, reload } of nodes) {
-    if (quarantined || !reload) {
-      effects.push({ type: 'Release', nodeID, keepCordon: quarantined });
-    } else if (reload.progress.state === 'done' && healthy) {
-      const since = known?.get(nodeID) ?? now;
-      healthySince.set(nodeID, since);
-      if (now >= since + reload.settleMs) effects.push({ type: 'Release', nodeID, keepCordon: false });
-      else times.push(since + reload.settleMs);
-    } else if (reload.progress.state === 'failed' || now >= reload.deadline) {
-      effects.push({ type: 'Release', nodeID, keepCordon: true });
-    } else {
-      times.push(reload.deadline, reload.changesAt ?? reload.deadline);
-    }
-  }
+/** The effect that a Node calls for, or else the time at which it will call for one. */
+function sweepNode(
+  { nodeID, target, quarantined, seen }: MarkedNode,
+  job: JobFacts | undefined,
+  now: number,
+): CleanupEffect | number {
+  const release = (keepCordon: boolean): CleanupEffect => ({ type: 'Release', nodeID, keepCordon });
+  if (quarantined || !job) return release(quarantined === true);
+  const { progress, suspicion }: Verdict = job.bootID
+    ? rebootProgress(job.bootID, target, job)
+    : { progress: jobProgress(job) };
+  const deadline = Date.parse(job.deadline);
+  const isHealthy = progress.state === 'done' && target.unhealthyReason === undefined;
+  if (isHealthy && !job.settleMs) return release(false);
+  if (!isHealthy && (progress.state === 'failed' || now >= deadline)) return release(true);
+
+  const suspect = suspicion === undefined ? undefined : 'Suspect';
+  const state = isHealthy ? 'Healthy' : suspect;
+  if (state !== seen?.state) return { type: 'Record', nodeID, record: { seen: state && { state, since: now } } };
+  if (!seen) return deadline;
+  const endsAt = isHealthy ? seen.since + (job.settleMs ?? 0) : Math.min(deadline, seen.since + SUSPICION_MS);
+  return now >= endsAt ? release(!isHealthy) : endsAt;
+}
+
+export function sweep(nodes: MarkedNode[], jobs: JobFacts[], now: number): Sweep {
+  // The Job that shows how far a node has come: its after hook's, or else its reload's.
+  const latest = new Map(
+    jobs
+      .filter(({ role, unrecorded }) => unrecorded && role !== 'before')
+      .sort((a, b) => a.attempt - b.attempt || Number(a.role === 'after') - Number(b.role === 'after'))
+      .map((job) => [job.nodeID, job]),
+  );
+  const results = nodes.map((node) => sweepNode(node, latest.get(node.nodeID), now));
+  const times = results.filter((result) => typeof result === 'number');
+  const effects = results.filter((result) => typeof result !== 'number');
   // A Job is the only record that its node was triggered, so it outlasts the hold.
   const held = new Set(nodes.map(({ nodeID }) => nodeID));
   for (const job of jobs) {
     if (!held.has(job.nodeID) && (job.unrecorded || !job.deleting)) effects.push(retire(job, true));
   }
-  return { effects, healthySince, wakeAt: times.length > 0 ? Math.min(...times) : undefined };
+  return { effects, wakeAt: times.length > 0 ? Math.min(...times) : undefined };
 }

@@ -1,10 +1,13 @@
 import { timestamp } from '../../api/duration.ts';
 import type { ActiveNode, PendingNode, SkippedNode } from '../../api/nodereload/status.ts';
-import type { Target } from '../../model/facts.ts';
+import type { World } from '../../model/facts.ts';
 import { skippedEvent } from '../node/events.ts';
-import { Budget, nodesAtOnce } from '../rules/availability.ts';
-import { type Reconcile, queueEntry, type Wait } from './reconcile.ts';
-import { currentStage, stageOf } from './stages.ts';
+import { Availability, nodesAtOnce } from '../rules/availability.ts';
+import { objectionTo } from '../rules/rules.ts';
+import { advanceNodes } from './active-nodes.ts';
+import { clearance } from './dependencies.ts';
+import { type Clearance, queueEntry, type Reconcile, type Wait } from './reconcile.ts';
+import { advanceStages, currentStage, stageOf } from './stages.ts';
 
 export interface Selection {
   starts: PendingNode[];
@@ -13,45 +16,32 @@ export interface Selection {
   wait?: Wait;
 }
 
-function groupOf(node: PendingNode, target: Target | undefined): string {
-  return node.group ?? target?.group ?? '';
-}
-
-/** Picks the nodes whose turn it is, as far as the budget, the topology and blocking pods allow. Changes nothing. */
+/** Picks the nodes whose turn it is, as far as the rules allow. Changes nothing. */
 export function selectNodes(reconcile: Reconcile): Selection {
-  const { run, status, world } = reconcile;
+  const { status, world } = reconcile;
   const selection: Selection = { starts: [], removed: [] };
   const room = nodesAtOnce(reconcile) - status.activeNodes.length;
   if (room <= 0 || status.pendingNodes.length === 0) return selection;
 
-  const budget = new Budget(reconcile);
+  const availability = new Availability(reconcile);
   const stage = currentStage(reconcile)?.name;
-  const [oldest] = status.activeNodes;
-  let group = oldest && groupOf(oldest, world.target(oldest.nodeID));
 
   for (const node of status.pendingNodes) {
     if (selection.starts.length >= room) break;
     // A held node has started before, so its stage has too.
     if (stageOf(node) !== stage && !node.held) continue;
-    const { nodeID } = node;
-    const target = world.target(nodeID);
     // With a baseline, it may be gone because it was reloaded. Its own machine can tell.
-    if (!target && !node.baseline) {
+    if (!world.target(node.nodeID) && !node.baseline) {
       selection.removed.push(node);
       continue;
     }
-    const pod = world.blockingPod(nodeID);
-    if (pod) {
-      const message = `${nodeID} runs pod ${pod}, which gates.blockingPods selects. It starts once that pod is gone.`;
-      selection.wait ??= { reason: 'GateClosed', message };
-      if (run.spec.nodes) break;
+    const objection = objectionTo(node, availability);
+    if (objection?.overtake) {
+      selection.wait ??= objection.wait;
       continue;
     }
-    if (group !== undefined && group !== groupOf(node, target)) break;
-    const objection = budget.objection(nodeID, target);
-    if (objection) return { ...selection, wait: objection };
-    budget.take(nodeID);
-    group = groupOf(node, target);
+    if (objection) return { ...selection, wait: objection.wait ?? selection.wait };
+    availability.take(node);
     selection.starts.push(node);
   }
   return selection;
@@ -62,7 +52,7 @@ function dequeue({ status }: Reconcile, nodes: PendingNode[]): void {
   status.pendingNodes = status.pendingNodes.filter((node) => !leaving.has(node));
 }
 
-export function skipRemoved(reconcile: Reconcile, nodes: PendingNode[]): void {
+function skipRemoved(reconcile: Reconcile, nodes: PendingNode[]): void {
   if (nodes.length === 0) return;
   const skipped = nodes.map(({ nodeID, stage }): SkippedNode => ({ nodeID, stage, reason: 'NodeRemoved' }));
   dequeue(reconcile, nodes);
@@ -70,16 +60,30 @@ export function skipRemoved(reconcile: Reconcile, nodes: PendingNode[]): void {
   for (const node of skipped) reconcile.events.push(skippedEvent(node));
 }
 
-export function startNodes(reconcile: Reconcile, nodes: PendingNode[]): ActiveNode[] {
+export function firstEntry(node: PendingNode, attempt: number, world: World): ActiveNode {
+  const uid = world.target(node.nodeID)?.uid;
+  return { ...queueEntry(node), step: 'Holding', uid, attempt, startedAt: timestamp(world.now) };
+}
+
+function start(reconcile: Reconcile, nodes: PendingNode[]): void {
   const { status, world } = reconcile;
-  const started = nodes.map((node): ActiveNode => ({
-    ...queueEntry(node),
-    step: 'Holding',
-    uid: world.target(node.nodeID)?.uid,
-    attempt: status.attempt,
-    startedAt: timestamp(world.now),
-  }));
+  const started = nodes.map((node) => firstEntry(node, status.attempt, world));
   dequeue(reconcile, nodes);
   status.activeNodes = [...status.activeNodes, ...started];
-  return started;
+  advanceStages(reconcile, false);
+  for (const { nodeID } of started)
+    reconcile.events.push({ reason: 'NodeStarted', nodeID, message: `Started ${nodeID}.` });
+  advanceNodes(reconcile, started);
+}
+
+/** Starts the nodes whose turn it is. Returns why no further node starts. */
+export function startNext(reconcile: Reconcile): Clearance {
+  const { starts, removed, wait } = selectNodes(reconcile);
+  skipRemoved(reconcile, removed);
+  const obstacle = clearance(reconcile, starts.length > 0);
+  if (starts.length === 0) return wait ?? (removed.length > 0 ? 'undecided' : undefined);
+  // Another run may take the room that it has found meanwhile.
+  if (obstacle) return obstacle === 'undecided' ? obstacle : { ...obstacle, onOthers: true };
+  start(reconcile, starts);
+  return wait;
 }

@@ -1,21 +1,42 @@
-import type { FailedNode, PendingNode, Status } from '../../api/nodereload/status.ts';
+import type { PendingNode, Status } from '../../api/nodereload/status.ts';
 import type { Effect, RunEvent } from '../../model/effects.ts';
 import type { World } from '../../model/facts.ts';
 import type { Problem } from '../../model/problem.ts';
 import type { Run } from '../../model/run.ts';
 import { resolveAmount } from '../../model/settings.ts';
+import type { NodeResult } from '../node/advance.ts';
 
-/** The working copy of one pass. Its lists are replaced, never changed, so the stored status stays as it was. */
+/** The working copy of one reconcile. Its lists are replaced, never changed, so the stored status stays as it was. */
 export interface Reconcile {
   readonly run: Run;
   readonly world: World;
   status: Status;
   effects: Effect[];
   events: RunEvent[];
-  /** Of the nodes in flight. */
-  problems: Problem[];
+  /** By node: what its machine last called for. */
+  nodes: Map<string, NodeResult>;
   wakeAt?: number;
+  wait?: Clearance;
+  /** Why the run as a whole may not go on now, although it is not paused. */
+  suspension?: Wait;
+  initProblem?: Problem;
+  badEdit?: Problem;
+  /** A retry or a skip has just changed the lists. */
+  revived?: boolean;
+  /** How many events came before any node moved. */
+  preface?: number;
 }
+
+export function beginReconcile(run: Run, status: Status, world: World): Reconcile {
+  return { run, world, status: { ...status }, effects: [], events: [], nodes: new Map() };
+}
+
+export function nodeProblems({ nodes }: Reconcile): Problem[] {
+  return [...nodes.values()].flatMap(({ problem }) => problem ?? []);
+}
+
+/** `undecided`: a look-up is under way. */
+export type Clearance = Wait | 'undecided' | undefined;
 
 /** Why no further node starts now. */
 export interface Wait {
@@ -25,7 +46,7 @@ export interface Wait {
   onOthers?: boolean;
 }
 
-/** Asks for another pass at the first of these times that lies ahead. */
+/** Asks for another reconcile at the first of these times that lies ahead. */
 export function wakeAt(reconcile: Reconcile, ...times: (number | undefined)[]): void {
   for (const time of times) {
     if (time !== undefined && time > reconcile.world.now) reconcile.wakeAt = Math.min(time, reconcile.wakeAt ?? time);
@@ -37,10 +58,9 @@ export function stopOf({ run, status }: Reconcile): 'Delete' | 'Cancel' | undefi
   return status.cancelled ? 'Cancel' : undefined;
 }
 
-export function hasTooManyFailures(
-  { run, status }: Reconcile,
-  failed: Pick<FailedNode, 'reason'>[] = status.failedNodes,
-): boolean {
+/** Counts failed nodes, and those that will be once they are released. */
+export function hasTooManyFailures({ run, status }: Reconcile): boolean {
+  const failed = [...status.failedNodes, ...status.activeNodes.flatMap((node) => node.failure ?? [])];
   const counted = failed.filter(({ reason }) => reason !== 'NodeNotFound').length;
   return counted > resolveAmount(run.spec.maxFailures, status.totalNodes, 0);
 }
@@ -50,7 +70,7 @@ export function queueEntry({ nodeID, stage, group, baseline, held }: PendingNode
   return { nodeID, stage, group, baseline, held };
 }
 
-/** Held nodes go first: they take up the budget that the nodes behind them need. */
+/** Held nodes go first: they take up the slots that the nodes behind them need. */
 export function putAtHead(queue: PendingNode[], nodes: PendingNode[]): PendingNode[] {
   if (nodes.length === 0) return queue;
   const all = [...nodes.map(queueEntry), ...queue];

@@ -14,7 +14,7 @@ function inSelector(path: string, selector: LabelSelector | undefined): string |
   return fault && `spec.${path}: ${fault}`;
 }
 
-/** In the fields that can be edited, so it is asked on every pass. */
+/** In the fields that can be edited, so it is asked on every reconcile. */
 export function editableFault(spec: Spec): string | undefined {
   const windows = spec.windows ?? [];
   const index = windows.findIndex(({ timeZone = 'UTC' }) => !isTimeZone(timeZone));

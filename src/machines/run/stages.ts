@@ -90,12 +90,12 @@ function soak(reconcile: Reconcile, stage: Stage, before: StageStatus): StageRes
   }));
   const length = formatDuration(durationMs(stage.soak));
 
-  const sick = nodes.find(({ unhealthyReason }) => unhealthyReason);
-  if (sick) {
-    const message = `Stage ${stage.name} must soak for ${length}, and starts over once ${sick.nodeID} is healthy: it ${sick.unhealthyReason}. Fix it, or cancel the run.`;
+  const unhealthy = nodes.find(({ unhealthyReason }) => unhealthyReason);
+  if (unhealthy) {
+    const message = `Stage ${stage.name} must soak for ${length}, and starts over once ${unhealthy.nodeID} is healthy: it ${unhealthy.unhealthyReason}. Fix it, or cancel the run.`;
     return { state: { ...before, phase: 'Soaking', soakStartedAt: undefined }, wait: { reason: 'Soaking', message } };
   }
-  // A later mark shows a flap that no pass saw, as when the controller was down.
+  // A later mark shows a flap that no reconcile saw, as when the controller was down.
   const lastMark = before.healthMark ?? '';
   const healthMark = nodes.reduce((latest, { healthMark: mark = '' }) => (mark > latest ? mark : latest), lastMark);
   const soakStartedAt = (healthMark === lastMark && before.soakStartedAt) || timestamp(world.now);

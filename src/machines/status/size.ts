@@ -13,7 +13,7 @@ const ALL_MESSAGES_BYTES = 24_000;
 const FIXED_BYTES = 20_000;
 const COMPLETED_BYTES = 92;
 const FAILED_BYTES = 52;
-/** What an entry in flight has beyond a failed one. */
+/** What an active node's entry has beyond a failed one. */
 const ACTIVE_BYTES = 440;
 /** `kubectl apply` keeps a second copy of the spec in an annotation, if it is no larger than this. */
 const ANNOTATION_BYTES = 262_144;
@@ -26,9 +26,9 @@ export function worstCaseBytes(spec: Spec, plan: PendingNode[]): number {
     (sum, { nodeID, stage, group }) => sum + entryBytes + storedBytes(nodeID) + field(stage) + field(group),
     0,
   );
-  const inFlight = Math.min(plan.length, MAX_ACTIVE_NODES) * ACTIVE_BYTES;
+  const active = Math.min(plan.length, MAX_ACTIVE_NODES) * ACTIVE_BYTES;
   const copies = specBytes <= ANNOTATION_BYTES ? 2 : 1;
-  return specBytes * copies + entries + inFlight + 2 * ALL_MESSAGES_BYTES + FIXED_BYTES;
+  return specBytes * copies + entries + active + 2 * ALL_MESSAGES_BYTES + FIXED_BYTES;
 }
 
 /** Clips messages in turn: each to its own limit, and to nothing once their shared allowance is spent. */

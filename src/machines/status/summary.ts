@@ -1,19 +1,18 @@
 // The run's reason, message and events: what a person reads to learn why it stands where it does.
 import { formatDuration } from '../../api/duration.ts';
-import { countedNodes, type Status } from '../../api/nodereload/status.ts';
+import { countedNodes, isDrainBlocked, type Status } from '../../api/nodereload/status.ts';
 import { canonicalID } from '../../api/nodereload/traits.ts';
 import { count, listSome } from '../../api/text.ts';
 import type { RunEvent } from '../../model/effects.ts';
-import { describeProblem, type Problem } from '../../model/problem.ts';
-import type { Clearance } from '../run/dependencies.ts';
+import { describeProblem } from '../../model/problem.ts';
 import { hasTooManyFailures, type Reconcile, stopOf } from '../run/reconcile.ts';
 
 type Summary = Pick<Status, 'reason' | 'message'>;
 
-function inFlight({ activeNodes }: Status): string {
-  const node = activeNodes.find(({ step, drainBlocked }) => drainBlocked && step === 'Draining') ?? activeNodes[0];
+function activity({ activeNodes }: Status): string {
+  const node = activeNodes.find(isDrainBlocked) ?? activeNodes[0];
   if (!node) return '';
-  const others = activeNodes.length > 1 ? ` ${activeNodes.length - 1} more in flight.` : '';
+  const others = activeNodes.length > 1 ? ` ${activeNodes.length - 1} more active.` : '';
   return `${node.nodeID}: ${node.message ?? node.step}.${others}`;
 }
 
@@ -58,12 +57,12 @@ function stopping(reconcile: Reconcile): Summary {
     Cancel: ['Cancelling', 'The run is cancelled'],
     Fail: ['TooManyFailures', 'More nodes failed than maxFailures allows'],
   }[stopOf(reconcile) ?? 'Fail'] as [string, string];
-  return { reason, message: `${cause}, and ends once no node is in flight. ${inFlight(reconcile.status)}` };
+  return { reason, message: `${cause}, and ends once no node is active. ${activity(reconcile.status)}` };
 }
 
-/** For `pass.status` in its new phase. Its reason and message are still those of the last pass. */
-export function summarize(reconcile: Reconcile, wait: Clearance, initProblem: Problem | undefined): Summary {
-  const { status, world } = reconcile;
+/** For `reconcile.status` in its new phase. Its reason and message are still those of the last reconcile. */
+export function summarize(reconcile: Reconcile): Summary {
+  const { status, world, wait, initProblem } = reconcile;
   const { reason, message } = status;
   switch (status.phase) {
     case 'Pending':
@@ -71,13 +70,13 @@ export function summarize(reconcile: Reconcile, wait: Clearance, initProblem: Pr
       return { reason: 'Initializing', message: 'Making the plan and checking what it needs.' };
     case 'Running': {
       const closed = typeof wait === 'object' && ['OutsideWindow', 'NotReady'].includes(wait.reason) && wait.message;
-      return { reason: 'InProgress', message: sentences(inFlight(status), closed) || 'Choosing the next node.' };
+      return { reason: 'InProgress', message: sentences(activity(status), closed) || 'Choosing the next node.' };
     }
     case 'Waiting':
       if (typeof wait !== 'object') return { reason, message };
       return { reason: wait.reason, message: sentences(wait.message, unknownSkips(reconcile)) };
     case 'Paused': {
-      const finishing = status.activeNodes.length > 0 && `Triggered nodes finish first. ${inFlight(status)}`;
+      const finishing = status.activeNodes.length > 0 && `Triggered nodes finish first. ${activity(status)}`;
       const queued = `Paused with ${count(status.pendingNodes.length, 'node')} to go. Set spec.state to Run to go on.`;
       return { reason: 'Paused', message: sentences(queued, finishing) };
     }
@@ -107,7 +106,7 @@ export function resumedEvent(before: Status, after: Status): RunEvent[] {
   return resumed ? [{ reason: 'Resumed', message: `Resumed at ${after.progress}.` }] : [];
 }
 
-/** One event for each wait and each end, not one for each pass. */
+/** One event for each wait and each end, not one for each reconcile. */
 export function phaseEvent(before: Status, { phase, reason, message }: Status): RunEvent[] {
   if (phase === 'Pending' || phase === 'Running' || phase === 'Stopping') return [];
   const isNews = phase !== before.phase || (phase === 'Waiting' && reason !== before.reason);

@@ -55,14 +55,14 @@ function hasReasonToRest(world: World, { spec, status }: StoredRun): boolean {
 
   const scope = TRAITS[spec.action].target;
   const anyHeld = holdsIn(world, scope).length > 0;
-  const anySick = [...world.ledger.health].some(
+  const anyUnhealthy = [...world.ledger.health].some(
     ([key, { healthy }]) => !healthy && (scope === 'Node' ? /^Node\// : /^Pod\/(db|web)/).test(key),
   );
   const truths: Record<string, boolean> = {
     AwaitingApproval: !spec.approvedStages,
     NodeHeld: anyHeld,
-    BudgetExhausted: anyHeld || anySick,
-    Soaking: anySick,
+    BudgetExhausted: anyHeld || anyUnhealthy,
+    Soaking: anyUnhealthy,
     GateClosed: world.workloads.podsOf('blocking').length > 0,
   };
   return truths[status.reason] ?? false;

@@ -123,7 +123,7 @@ export class Ledger {
     });
     objects.onChange('jobs', (before, job, call = { sentAt: clock.now, version: objects.version, watched: {} }) => {
       if (before || !job) return;
-      const { nodeID } = orderOf(job);
+      const { nodeID } = metadataOf(job);
       this.orders.set(job.metadata.uid, { job, call, checked: this.checkBefore(call, nodeID) });
     });
   }
@@ -147,7 +147,7 @@ export class Ledger {
     const run = this.runs.get(pod.metadata.labels?.[RUN_UID_LABEL] ?? '');
     if (!order || !run) return this.breach('intent before effect', `no run ordered pod ${pod.metadata.name}`);
     const { call, checked, job } = order;
-    this.record({ run, nodeID: pod.spec?.nodeName ?? '', attempt: orderOf(job).attempt, call, checked });
+    this.record({ run, nodeID: pod.spec?.nodeName ?? '', attempt: metadataOf(job).attempt, call, checked });
   }
 
   evicted(pod: Pod, gracePeriodSeconds: number | undefined, call: Call): void {
@@ -197,6 +197,6 @@ export class Ledger {
   }
 }
 
-export function orderOf({ metadata }: Job): { nodeID: string; attempt: number; role: string } {
+export function metadataOf({ metadata }: Job): { nodeID: string; attempt: number; role: string } {
   return JSON.parse(metadata.annotations?.[JOB_METADATA_ANNOTATION] ?? '{}');
 }

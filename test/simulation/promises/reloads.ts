@@ -1,9 +1,9 @@
 // What holds of every reload, and of every request that leads to one.
 import { RUN_UID_LABEL } from '../../../src/api/constants.ts';
-import type { Step } from '../../../src/api/nodereload/status.ts';
+import type { Step } from '../../../src/api/nodereload/steps.ts';
 import { type Call, ownerOf, type StoredRun } from '../world/objects.ts';
 import type { World } from '../world/world.ts';
-import { type Ledger, type Limit, orderOf, type Reload } from './ledger.ts';
+import { type Ledger, type Limit, metadataOf, type Reload } from './ledger.ts';
 
 /** How long the controller looks for the operation of a POST whose outcome it does not know. */
 const ADOPTION_MS = 5000;
@@ -24,7 +24,7 @@ export function watchReloads(world: World): void {
   objects.onChange('jobs', (before, job, call) => {
     const run = ledger.runs.get(job?.metadata.labels?.[RUN_UID_LABEL] ?? '');
     if (before || !job || !call || !run) return;
-    const { nodeID, role } = orderOf(job);
+    const { nodeID, role } = metadataOf(job);
     checkIntent(world, run, nodeID, [HOOK_STEPS[role] ?? 'Triggering'], call);
   });
 }

@@ -46,7 +46,7 @@ export function planOf(status: Status | undefined): string[] {
   return [pendingNodes, activeNodes, completedNodes, failedNodes, skippedNodes].flat().map(({ nodeID }) => nodeID);
 }
 
-/** Nodes in flight that were not before. One that is given back and started again in one write counts. */
+/** active nodes that were not before. One that is given back and started again in one write counts. */
 export function startedIn(before: Status | undefined, after: Status): ActiveNode[] {
   const isSame = (a: ActiveNode, b: ActiveNode) => a.nodeID === b.nodeID && a.startedAt === b.startedAt;
   return after.activeNodes.filter((node) => !before?.activeNodes.some((earlier) => isSame(earlier, node)));

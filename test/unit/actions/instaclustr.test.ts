@@ -1,8 +1,10 @@
 import { describe, expect, test } from '@jest/globals';
-import { InstaclustrAction } from '../../../src/actions/mechanisms/instaclustr-api.ts';
+import { Accounts, readCredentials } from '../../../src/actions/mechanisms/instaclustr-account.ts';
+import { InstaclustrReload } from '../../../src/actions/mechanisms/instaclustr-api.ts';
+import { fencedHttp } from '../../../src/controllers/manager/http-client.ts';
 import { KubeError } from '../../../src/kube/client/errors.ts';
-import { InstaclustrApi } from '../../../src/services/instaclustr/api.ts';
-import { readCredentials } from '../../../src/services/instaclustr/credentials.ts';
+import { operationCompleted } from '../../../src/machines/proofs/operation-completed.ts';
+import { InstaclustrApi } from '../../../src/services/instaclustr.ts';
 import { sleep } from '../../../src/util/clock.ts';
 import { FakeClock } from '../kube/support.ts';
 
@@ -23,8 +25,12 @@ function setUp(answer, requestsPerSecond = 10) {
     await sleep(clock, LATENCY_MS);
     return answer(method, at);
   };
-  const api = new InstaclustrApi({ client, clock }, { url: new URL('http://127.0.0.1'), requestsPerSecond }, http);
-  const action = new InstaclustrAction(api, clock);
+  const api = new InstaclustrApi(
+    { url: new URL('http://127.0.0.1'), requestsPerSecond },
+    fencedHttp(http, clock, () => undefined),
+  );
+  const action = new InstaclustrReload(api, new Accounts({ client, clock }), clock);
+  const judge = (run, node) => operationCompleted(node, { evidence: action.evidence(run, node) }, clock.now());
   const time = new Date(start).toISOString();
   const triggered = (step, baseline, nodeID = 'node') => ({
     nodeID,
@@ -38,7 +44,7 @@ function setUp(answer, requestsPerSecond = 10) {
   /** Polls whenever the action asks for it, and gives the time at which the reload is seen to be done. */
   async function follow(node, run = RUN) {
     for (;;) {
-      const { progress, pollAt } = action.observe(run, node);
+      const { progress, pollAt } = judge(run, node);
       if (progress.state === 'done') return clock.now() - start;
       await sleep(clock, Math.max(0, pollAt - clock.now()));
       await action.poll(run, node);
@@ -50,7 +56,7 @@ function setUp(answer, requestsPerSecond = 10) {
     return outcome.value;
   }
   const posts = () => requests.filter(({ method }) => method === 'POST');
-  return { action, requests, posts, triggered, follow, outcomeOf };
+  return { action, judge, requests, posts, triggered, follow, outcomeOf };
 }
 
 const endingAt = (endMs) => (_method, at) =>
@@ -86,12 +92,12 @@ describe('polling', () => {
 
   test('knows its operation by the time of creation, if the reply to the POST had no ID', async () => {
     const timeCreated = '2027-01-15T08:00:00Z';
-    const { action, triggered, follow, outcomeOf } = setUp((method) =>
+    const { action, judge, triggered, follow, outcomeOf } = setUp((method) =>
       json(method === 'POST' ? { timeCreated } : { operationId: 'ours', timeCreated, status: 'COMPLETED' }),
     );
     const node = triggered('Triggering', { previous: '' });
-    await outcomeOf(action.trigger(RUN, node, true).then(() => follow(node)));
-    expect(action.observe(RUN, node).operation).toMatchObject({ operationId: 'ours', status: 'COMPLETED' });
+    await outcomeOf(action.trigger(RUN, node, { first: true }).then(() => follow(node)));
+    expect(judge(RUN, node).operation).toMatchObject({ operationId: 'ours', status: 'COMPLETED' });
   });
 });
 
@@ -101,9 +107,9 @@ describe('after a POST of unknown outcome', () => {
 
   async function triggerAgain(answer) {
     const { action, triggered, posts, outcomeOf } = setUp(answer);
-    const result = await outcomeOf(action.trigger(RUN, triggered('Triggering', { previous: 'old' }), false)).catch(
-      (error) => error.problem,
-    );
+    const result = await outcomeOf(
+      action.trigger(RUN, triggered('Triggering', { previous: 'old' }), { first: false }),
+    ).catch((error) => error.problem);
     return { result, posts: posts() };
   }
 

@@ -4,18 +4,18 @@ import { rehearse } from '../../../src/cli/plan/waves.ts';
 import { pending, pipe, runOf, T0, terminal } from './support.ts';
 
 /** Each letter is a node. */
-function rehearsal(spec, letters, { sick = '', held = '', busy = '', controlPlane = '' } = {}) {
+function rehearsal(spec, letters, { unhealthy = '', held = '', busy = '', controlPlane = '' } = {}) {
   const run = runOf(spec, { pendingNodes: letters.split('').map((id) => pending(id)) });
   const { waves, standstill } = rehearse(run, run.status, {
     now: T0,
     target: (id) => ({
-      unhealthyReason: sick.includes(id) ? 'is not Ready' : undefined,
+      unhealthyReason: unhealthy.includes(id) ? 'is not Ready' : undefined,
       controlPlane: controlPlane.includes(id),
     }),
     holder: (id) => (held.includes(id) ? { run: 'ops/other', ours: false } : undefined),
     blockingPod: (id) => (busy.includes(id) ? 'ops/batch' : undefined),
     controlPlaneIDs: () => controlPlane.split(''),
-    peers: () => [],
+    overlappingRuns: () => [],
   });
   return [
     waves.map(({ nodes }) => nodes.join('')).join(' '),
@@ -24,13 +24,13 @@ function rehearsal(spec, letters, { sick = '', held = '', busy = '', controlPlan
 }
 
 test.each([
-  ['fill the budget', 2, {}, ['ab cd ef g', undefined]],
+  ['fill maxUnavailable', 2, {}, ['ab cd ef g', undefined]],
   ['take control-plane nodes one at a time', 3, { controlPlane: 'efg' }, ['abc de f g', undefined]],
-  ['are narrower until a sick node has had its turn', 2, { sick: 'e' }, ['a b c de fg', undefined]],
+  ['are narrower until an unhealthy node has had its turn', 2, { unhealthy: 'e' }, ['a b c de fg', undefined]],
   [
-    'stand still when a sick node far down the queue uses up the budget',
+    'stand still when an unhealthy node far down the queue uses up maxUnavailable',
     1,
-    { sick: 'g' },
+    { unhealthy: 'g' },
     ['a b c d e f g', 'BudgetExhausted at 1'],
   ],
   ['stand still at a held node', 3, { held: 'c' }, ['ab cde fg', 'NodeHeld at 2']],

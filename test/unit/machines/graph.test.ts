@@ -2,7 +2,8 @@ import { expect, test } from '@jest/globals';
 import { transition } from 'xstate';
 import { getAdjacencyMap } from 'xstate/graph';
 import { specSchema } from '../../../src/api/nodereload/spec.ts';
-import { PHASES, STEPS } from '../../../src/api/nodereload/status.ts';
+import { PHASES } from '../../../src/api/nodereload/status.ts';
+import { STEPS } from '../../../src/api/nodereload/steps.ts';
 import { nodeMachine } from '../../../src/machines/node/machine.ts';
 import { runMachine } from '../../../src/machines/run/machine.ts';
 import { settingsOf } from '../../../src/model/settings.ts';
@@ -17,7 +18,7 @@ function combinations(fields) {
 
 function declaredTransitions(machine) {
   return Object.values(machine.states).flatMap(({ key, transitions }) =>
-    (transitions.get('OBSERVED') ?? []).map(({ guard }) => `${key}: ${guard ?? 'otherwise'}`),
+    [...transitions.values()].flat().map(({ guard }) => `${key}: ${guard ?? 'otherwise'}`),
   );
 }
 
@@ -35,7 +36,7 @@ function walk(machine, options) {
   const watched = machine.provide({ guards: Object.fromEntries(guards) });
   return Object.values(getAdjacencyMap(watched, options)).flatMap(({ state }) =>
     options.events.flatMap((event) => {
-      if (state.status === 'done') return [];
+      if (state.status === 'done' || options.skip?.(state, event)) return [];
       passed = undefined;
       const [next] = transition(watched, state, event);
       const guard = passed ?? (next.value === state.value ? undefined : 'otherwise');
@@ -47,17 +48,20 @@ function walk(machine, options) {
 const yesNo = [true, false];
 const runEdges = walk(runMachine, {
   events: combinations({
-    type: ['OBSERVED'],
-    unplannable: yesNo,
-    ready: yesNo,
+    type: ['STEER', 'SETTLE'],
+    plan: ['none', 'impossible', 'stored', 'ready'],
     stopped: yesNo,
     tooManyFailures: yesNo,
     paused: yesNo,
-    flight: ['none', 'untriggered', 'triggered'],
+    suspended: yesNo,
+    active: ['none', 'untriggered', 'triggered'],
     queue: ['moving', 'undecided', 'blocked', 'done'],
     anyFailed: yesNo,
     revived: yesNo,
-  }).filter(({ flight, queue, unplannable }) => flight === 'none' || (queue !== 'done' && !unplannable)),
+  }).filter(({ active, queue, plan }) => active === 'none' || (queue !== 'done' && plan === 'ready')),
+  // As in `drive`, a run settles only in a state that steering has left it in.
+  skip: (state, event) =>
+    event.type === 'SETTLE' && transition(runMachine, state, { ...event, type: 'STEER' })[0].value !== state.value,
 });
 
 const PERIODS = [0, 1e9];
@@ -70,17 +74,18 @@ const FACTS = [
   { hold: { ours: false } },
   { hold: { ...cordoned, cordoned: false } },
   { drain: undefined },
-  { drain: { ...empty, remaining: ['pod'] } },
-  { drain: { ...empty, remaining: ['pod'], refusal: 'no' } },
-  { drain: { ...empty, remaining: ['pod'], blocked: 'by a budget' } },
+  { drain: { ...empty, remaining: [{ name: 'pod' }] } },
+  { drain: { ...empty, remaining: [{ name: 'pod' }], refusal: 'no' } },
+  { drain: { ...empty, remaining: [{ name: 'pod' }], blocked: 'by a budget' } },
   { unfit: { reason: 'ReloadFailed', message: 'no' } },
   { hook: { state: 'done' } },
   { hook: { state: 'done' }, target: { unhealthyReason: 'is not Ready' } },
   { obstacle: { message: 'a budget', eviction: true } },
-  { refusal: { kind: 'Deferred' } },
-  { refusal: { kind: 'Failed', failure: { reason: 'ReloadFailed', message: 'no' } } },
+  { refusal: { cause: 'Busy' } },
+  { refusal: { cause: 'Invalid' }, rejection: { reason: 'ReloadFailed', message: 'no' } },
+  { progress: { state: 'running', message: 'running' }, suspicion: 'exit code 1' },
   { progress: { state: 'running', message: 'running' } },
-  { progress: { state: 'running', message: 'running' }, receipt: { operation: 'new' } },
+  { progress: { state: 'running', message: 'running' }, result: { operation: 'new' } },
   { progress: { state: 'done' } },
   { progress: { state: 'failed', message: 'no' } },
 ];
@@ -88,9 +93,9 @@ const hook = { command: ['true'] };
 const nodeEvents = combinations({
   now: PERIODS,
   facts: FACTS,
-  withdraw: yesNo,
+  verb: [undefined, 'withdraw', 'trigger'],
   hooks: [undefined, { before: hook, after: hook }],
-}).map(({ now, facts, withdraw, hooks }) => {
+}).map(({ now, facts, verb, hooks }) => {
   const spec = specSchema.parse({ action: 'Reboot', hooks });
   const usual = {
     target: {},
@@ -100,7 +105,15 @@ const nodeEvents = combinations({
     hook: { state: 'absent' },
     baseline: {},
   };
-  return { type: 'OBSERVED', now, withdraw, spec, settings: settingsOf(spec), facts: { ...usual, ...facts } };
+  return {
+    type: 'OBSERVED',
+    now,
+    withdraw: verb === 'withdraw',
+    cleared: verb === 'trigger',
+    spec,
+    settings: settingsOf(spec),
+    facts: { ...usual, ...facts },
+  };
 });
 /** Both a first start and a retry, which brings a baseline along. */
 const nodeEdges = [undefined, {}].flatMap((baseline) =>
@@ -122,7 +135,7 @@ const nodeEdges = [undefined, {}].flatMap((baseline) =>
 );
 
 test.each([
-  ['run', runMachine, runEdges, PHASES],
+  ['run', runMachine, runEdges, [...PHASES, 'Planning', 'Suspended', 'Pausing']],
   ['node', nodeMachine, nodeEdges, [...STEPS, 'Completed', 'Failed', 'Skipped', 'Requeued']],
 ])('the walk of the %s machine reaches every state and takes every transition', (_name, machine, edges, states) => {
   expect(new Set(edges.flatMap(({ from, to }) => [from.value, to.value]))).toEqual(new Set(states));
@@ -133,12 +146,11 @@ function namesOf(edges) {
   return [...new Set(edges.map(({ name }) => name))].toSorted((a, b) => a.localeCompare(b));
 }
 
-test('a run never ends with a node in flight, and succeeds only with nothing failed or left', () => {
+test('a run never ends with an active node, and succeeds only with nothing failed or left', () => {
   const ends = runEdges.filter(
     ({ from, to }) => from.value !== to.value && ['Succeeded', 'Failed', 'Cancelled'].includes(to.value),
   );
-  // Before the plan is stored, nothing is in flight.
-  expect(namesOf(ends.filter(({ from, event }) => event.flight !== 'none' && from.value !== 'Pending'))).toEqual([]);
+  expect(namesOf(ends.filter(({ event }) => event.active !== 'none'))).toEqual([]);
   const successes = ends.filter(({ to }) => to.value === 'Succeeded');
   expect(namesOf(successes.filter(({ event }) => event.anyFailed || event.stopped || event.queue !== 'done'))).toEqual(
     [],
@@ -154,8 +166,8 @@ test('a Failed run moves only when the user has retried or skipped, and has not 
 test('a node is triggered only from Preparing, wanted, cordoned and empty', () => {
   const triggers = nodeEdges.filter(({ from, to }) => to.value === 'Triggering' && from.value !== 'Triggering');
   expect(namesOf(triggers)).toEqual(['Preparing: mayTrigger']);
-  const unsafe = ({ withdraw, facts: { drain, hold } }) =>
-    withdraw || (drain && (drain.remaining.length > 0 || !hold.cordoned));
+  const unsafe = ({ withdraw, cleared, facts: { drain, hold } }) =>
+    withdraw || !cleared || (drain && (drain.remaining.length > 0 || !hold.cordoned));
   expect(triggers.filter(({ event }) => unsafe(event)).length).toBe(0);
 });
 

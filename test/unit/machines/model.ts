@@ -13,6 +13,16 @@ export function ids(entries) {
   return entries.map(({ nodeID }) => nodeID);
 }
 
+/** A Job whose pod is in this phase. */
+export function jobIn(phase, fields) {
+  return { namespace: 'ns', name: 'job', pod: { phase }, ...fields };
+}
+
+export function drainOf(podNames, volumes = []) {
+  const pods = podNames.map((name) => ({ namespace: 'ns', name, uid: name, labels: {}, owner: 'ReplicaSet/web' }));
+  return { pods, attachments: [], volumes };
+}
+
 export class Model {
   now = START;
   generation = 1;
@@ -23,7 +33,7 @@ export class Model {
   reboots = [];
   nodes = new Map();
 
-  /** A node is `{ name, labels, controlPlane, dies }`. With `throughJson`, status is stored and read back at each pass. */
+  /** A node is `{ name, labels, controlPlane, dies }`. With `throughJson`, status is stored and read back at each reconcile. */
   constructor(spec, nodes, { throughJson = true } = {}) {
     this.spec = { action: 'Reboot', ...spec };
     this.throughJson = throughJson;
@@ -67,7 +77,7 @@ export class Model {
     return this.throughJson ? run : { ...run, status: this.status };
   }
 
-  pass() {
+  reconcile() {
     const run = this.read();
     const decision = advance(run, this.world(run));
     const changed = JSON.stringify(decision.status) !== JSON.stringify(this.status);
@@ -79,20 +89,20 @@ export class Model {
     return changed || decision.effects.length > 0 || decision.finalizer !== undefined;
   }
 
-  /** Passes until nothing more happens without the world's help. */
-  settle(afterEachPass = () => undefined) {
-    for (let passes = 0; passes < 200; passes++) {
-      const moved = this.pass();
-      afterEachPass();
+  /** Reconciles until nothing more happens without the world's help. */
+  settle(afterEach = () => undefined) {
+    for (let reconciles = 0; reconciles < 200; reconciles++) {
+      const moved = this.reconcile();
+      afterEach();
       if (!moved) return this;
     }
     throw new Error(`the machines do not come to rest: ${this.status.message}`);
   }
 
-  /** Lets machines boot and time pass, as far as the run asks to be woken. */
-  runOut(afterEachPass = () => undefined) {
+  /** Lets machines boot and time reconcile, as far as the run asks to be woken. */
+  runOut(afterEach = () => undefined) {
     for (let rounds = 0; rounds < 100; rounds++) {
-      this.settle(afterEachPass);
+      this.settle(afterEach);
       const booting = [...this.nodes.values()].some((node) => node.down && !node.dies);
       if (booting) this.boot();
       else if (this.wakeAt === undefined) break;
@@ -104,7 +114,7 @@ export class Model {
   perform(effect) {
     const node = this.nodes.get(effect.node?.nodeID ?? effect.nodeID);
     if (effect.type === 'Hold') Object.assign(node, { held: true, cordoned: node.cordoned || effect.cordon });
-    if (effect.type === 'Quarantine') node.quarantined = true;
+    if (effect.type === 'Record') node.quarantined = true;
     if (effect.type === 'Release')
       Object.assign(node, { held: false, quarantined: false, cordoned: effect.keepCordon });
     if (effect.type !== 'Trigger') return;
@@ -125,36 +135,35 @@ export class Model {
         healthMark,
         group: labels[spec.topologyKey],
         controlPlane,
+        bootID: String(node.boots),
       };
     };
     return {
       now: this.now,
       busy: false,
       candidates: { value: all.map(({ name, labels, controlPlane }) => ({ nodeID: name, labels, controlPlane })) },
-      preflight: { value: true },
+      preflight: { value: this.now },
       target,
       holder: (name) => (this.nodes.get(name)?.held ? { run: 'ns/run', ours: true } : undefined),
       controlPlaneIDs: () => all.filter(({ controlPlane }) => controlPlane).map(({ name }) => name),
       marked: () => all.filter(({ held }) => held).map(({ name, quarantined }) => ({ nodeID: name, quarantined })),
-      peers: () => [],
+      overlappingRuns: () => [],
       blockingPod: () => undefined,
       jobs: () => [],
       node: (entry) => ({ ...this.factsOf(entry), target: target(entry.nodeID) }),
     };
   }
 
-  factsOf({ nodeID, baseline, attempt }) {
-    const { held = false, cordoned = false, quarantined = false, boots, triggeredIn } = this.nodes.get(nodeID) ?? {};
-    let progress = triggeredIn === attempt ? { state: 'running', message: 'rebooting' } : { state: 'absent' };
-    if (baseline && baseline.bootID !== String(boots)) progress = { state: 'done' };
+  factsOf({ nodeID, attempt }) {
+    const { held = false, cordoned = false, quarantined = false, triggeredIn } = this.nodes.get(nodeID) ?? {};
     return {
       busy: false,
       backingOff: false,
-      progress,
-      baseline: { bootID: String(boots) },
-      hook: { state: 'done' },
+      proof: 'NewBootID',
+      evidence: { job: triggeredIn === attempt ? jobIn('Running') : undefined },
+      hookJob: jobIn('Succeeded'),
       hold: { ours: held, cordoned, cordonedByUs: cordoned, quarantined },
-      drain: { remaining: [], volumes: [], volumesUnresolved: false },
+      drain: drainOf([]),
     };
   }
 }

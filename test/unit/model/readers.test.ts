@@ -107,7 +107,7 @@ test('a damaged status either stalls its run, for good and with no effect, or is
       const decision = run.defect ? stall(run, 0) : advance(run, model.world(run));
       const again = read(decision.status);
       expect(run.defect ? decision.effects : again.defect).toEqual(run.defect ? [] : undefined);
-      // A notice that changed at each pass would be written for ever.
+      // A notice that changed at each reconcile would be written for ever.
       const notice = again.defect && stall(again, 0).status;
       expect(notice && stall(read(notice), 1e6).status).toEqual(notice);
     }),

@@ -33,7 +33,7 @@ test('work that has ended, well or badly, is forgotten', async () => {
 
 test('work does not age while a request is out, be it its own or one that it queues behind', async () => {
   const { clock, watchdog } = newWatchdog();
-  const transport = watchdog.excusing({ request: () => sleep(clock, 10 * MINUTE), stream: forever });
+  const transport = watchdog.watching({ request: () => sleep(clock, 10 * MINUTE), stream: forever });
   const ahead = watchdog.supervise('ahead', () => transport.request({}));
   void watchdog.supervise('behind', () => ahead.then(() => transport.request({})));
   for (let minute = 0; minute < 25; minute++) {
@@ -45,7 +45,7 @@ test('work does not age while a request is out, be it its own or one that it que
 test("open watches, and other runs' requests that succeed or fail, do not hide stuck work", async () => {
   const { clock, watchdog } = newWatchdog();
   const request = ({ path }) => sleep(clock, 1000).then(() => (path ? {} : Promise.reject(new Error('no'))));
-  const transport = watchdog.excusing({ request, stream: forever });
+  const transport = watchdog.watching({ request, stream: forever });
   void transport.stream({});
   void watchdog.supervise('it', forever);
   for (let round = 0; round < 8; round++) {

@@ -16,7 +16,7 @@ function newRunner() {
   const options = { clock, random: () => 1, onSettled: () => undefined, onProblem: () => undefined };
   const runner = new EffectRunner({ ...options, supervise: watchdog.supervise });
   const perform = ({ node }) => new Promise((resolve, reject) => calls.push({ id: node.nodeID, resolve, reject }));
-  const pass = async (nodes) => {
+  const reconcile = async (nodes) => {
     runner.beginReconcile();
     const retryAt = runner.start(nodes.map(trigger), nodes, perform);
     await settle();
@@ -26,19 +26,19 @@ function newRunner() {
     calls.at(-1).reject(error);
     return settle();
   };
-  return { clock, watchdog, runner, calls, perform, pass, fail };
+  return { clock, watchdog, runner, calls, perform, reconcile, fail };
 }
 
 test('a node runs one effect at a time, and holds up no other node', async () => {
-  const { calls, pass } = newRunner();
-  await pass([a]);
-  await pass([a, b]);
+  const { calls, reconcile } = newRunner();
+  await reconcile([a]);
+  await reconcile([a, b]);
   expect(calls.map(({ id }) => id)).toEqual(['a', 'b']);
 });
 
-test('an effect that ends while a pass stores its status is not repeated by that pass', async () => {
-  const { runner, calls, perform, pass } = newRunner();
-  await pass([a]);
+test('an effect that ends while a reconcile stores its status is not repeated by that reconcile', async () => {
+  const { runner, calls, perform, reconcile } = newRunner();
+  await reconcile([a]);
   runner.beginReconcile();
   calls[0].resolve();
   await settle();
@@ -48,15 +48,15 @@ test('an effect that ends while a pass stores its status is not repeated by that
 });
 
 test('a failed effect backs off, doubling up to a cap, and success clears its problem', async () => {
-  const { clock, runner, calls, pass, fail } = newRunner();
+  const { clock, runner, calls, reconcile, fail } = newRunner();
   const waits = [];
-  await pass([a]);
+  await reconcile([a]);
   for (let tries = 1; tries <= 10; tries++) {
     await fail(new KubeError(500, 'down'));
-    waits.push(await pass([a]));
+    waits.push(await reconcile([a]));
     expect(calls).toHaveLength(tries);
     await clock.advance(waits.at(-1));
-    await pass([a]);
+    await reconcile([a]);
   }
   expect(waits).toEqual([100, 200, 400, 800, 1600, 3200, 6400, 12_800, 15_000, 15_000]);
   expect(runner.stateOf(a).problem).toMatchObject({ class: 'API', message: 'down' });
@@ -77,34 +77,34 @@ test.each([
   ],
   ['a bug', new TypeError('x is undefined'), 'Unexpected', 5000],
 ])('%s sets the class of the problem and the wait', async (_name, error, errorClass, waitMs) => {
-  const { runner, pass, fail } = newRunner();
-  await pass([a]);
+  const { runner, reconcile, fail } = newRunner();
+  await reconcile([a]);
   await fail(error);
-  expect(await pass([a])).toBe(waitMs);
+  expect(await reconcile([a])).toBe(waitMs);
   expect(runner.stateOf(a)).toMatchObject({ backingOff: true, problem: { class: errorClass } });
 });
 
 test('the problem of an effect that is no longer called for is dropped', async () => {
-  const { runner, pass, fail } = newRunner();
-  await pass([a]);
+  const { runner, reconcile, fail } = newRunner();
+  await reconcile([a]);
   await fail(new KubeError(500, 'down'));
-  await pass([]);
+  await reconcile([]);
   expect(runner.blank).toBe(true);
 });
 
 test('a refusal holds only for the step and the attempt that met it', async () => {
-  const { runner, calls, pass } = newRunner();
-  await pass([a]);
-  calls[0].resolve({ kind: 'Deferred' });
+  const { runner, calls, reconcile } = newRunner();
+  await reconcile([a]);
+  calls[0].resolve({ cause: 'Busy' });
   await settle();
-  expect(runner.stateOf(a).refusal).toEqual({ kind: 'Deferred' });
+  expect(runner.stateOf(a).refusal).toEqual({ cause: 'Busy' });
   expect(runner.stateOf({ ...a, step: 'Draining' }).refusal).toBeUndefined();
   expect(runner.stateOf({ ...a, attempt: 2 }).refusal).toBeUndefined();
 });
 
 test('stopping waits for the effects that have begun, and begins no more', async () => {
-  const { runner, calls, pass } = newRunner();
-  await pass(Array.from({ length: 30 }, (_, index) => active(`node-${index}`)));
+  const { runner, calls, reconcile } = newRunner();
+  await reconcile(Array.from({ length: 30 }, (_, index) => active(`node-${index}`)));
   const stopped = runner.stop();
   expect(runner.busy).toBe(true);
   for (const { resolve } of calls) resolve();
@@ -113,8 +113,8 @@ test('stopping waits for the effects that have begun, and begins no more', async
 });
 
 test('an effect that hangs is stuck, and one that backs off is not', async () => {
-  const { clock, watchdog, pass, fail } = newRunner();
-  await pass([a]);
+  const { clock, watchdog, reconcile, fail } = newRunner();
+  await reconcile([a]);
   await clock.advance(2000);
   expect(watchdog.stuck()).toContain('the effect Trigger');
 

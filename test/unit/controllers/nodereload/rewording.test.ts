@@ -21,7 +21,7 @@ test.each([
   expect(putOff(status, after, { rewordAt: 250 }, 100)).toBeUndefined();
 });
 
-test('with no node in flight, nothing is put off', () => {
+test('with no active node, nothing is put off', () => {
   const atRest = { ...status, activeNodes: [] };
   expect(putOff(atRest, { ...atRest, message: 'other' }, {}, 0)).toBeUndefined();
 });

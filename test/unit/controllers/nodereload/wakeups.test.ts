@@ -1,7 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { HELD_BY_ANNOTATION } from '../../../../src/api/constants.ts';
 import { createCaches } from '../../../../src/cluster/caches/caches.ts';
-import { Runs } from '../../../../src/controllers/nodereload/runs.ts';
 import { Wakeups } from '../../../../src/controllers/nodereload/wakeups.ts';
 
 const HOLDER = 'ops/kernel/uid-1';
@@ -11,7 +10,7 @@ const WAITER = { namespace: 'ops', name: 'firmware', uid: 'uid-2' };
 function watchedNode() {
   const caches = createCaches();
   const woken = new Set();
-  new Wakeups(new Runs(undefined), caches, (key) => woken.add(key)).noteWait(WAITER, true);
+  new Wakeups(caches, (key) => woken.add(key)).noteWait(WAITER, true);
   let version = 0;
   const post = ({ ready = 'True', bootID = 'boot-1', ...rest } = {}) => {
     const time = new Date(++version * 10_000).toISOString();

@@ -39,7 +39,7 @@ const spec = fc.record(
 );
 const name = fc.constantFrom(...NAMES);
 const happening = fc.oneof(
-  { weight: 6, arbitrary: fc.constant({ kind: 'pass' }) },
+  { weight: 6, arbitrary: fc.constant({ kind: 'reconcile' }) },
   { weight: 3, arbitrary: fc.constant({ kind: 'boot' }) },
   { weight: 2, arbitrary: fc.record({ kind: fc.constant('wait'), minutes: fc.constantFrom(1, 20, 24 * 60) }) },
   { weight: 1, arbitrary: fc.record({ kind: fc.constantFrom('turnUnhealthy', 'remove', 'skip'), name }) },
@@ -71,8 +71,8 @@ function apply(model, { kind, name: nodeID, minutes }) {
   if (['Paused', 'Run', 'Cancelled'].includes(kind)) model.edit({ state: kind });
 }
 
-/** Checks each pass of each generated history, given the nodes that it started and how things stood before it. */
-function onEveryPass(check) {
+/** Checks each reconcile of each generated history, given the nodes that it started and how things stood before it. */
+function onEveryReconcile(check) {
   fc.assert(
     fc.property(spec, cluster, history, (generated, nodes, happenings) => {
       const model = new Model(generated, nodes);
@@ -80,7 +80,7 @@ function onEveryPass(check) {
         apply(model, each);
         const before = { status: model.status, nodes: structuredClone(model.nodes) };
         const told = model.events.length;
-        model.pass();
+        model.reconcile();
         const started = ids(model.events.slice(told).filter(({ reason }) => reason === 'NodeStarted'));
         check(model, started, before);
       }
@@ -90,7 +90,7 @@ function onEveryPass(check) {
 }
 
 test('every planned node is in exactly one list', () => {
-  onEveryPass(({ status, spec: { nodes } }) => {
+  onEveryReconcile(({ status, spec: { nodes } }) => {
     const listed = ['pending', 'active', 'completed', 'failed', 'skipped'].flatMap((list) =>
       ids(status[`${list}Nodes`]),
     );
@@ -101,28 +101,28 @@ test('every planned node is in exactly one list', () => {
   });
 });
 
-test('no healthy node starts over the budget, and no more nodes are held than it allows', () => {
-  onEveryPass(({ status, spec: { maxUnavailable, nodes: plan }, nodes }, started, before) => {
+test('no healthy node starts over maxUnavailable, and no more nodes are held than it allows', () => {
+  onEveryReconcile(({ status, spec: { maxUnavailable, nodes: plan }, nodes }, started, before) => {
     const limit = maxUnavailable === '50%' ? Math.max(1, Math.floor(plan.length / 2)) : maxUnavailable;
     const counted = ids(plan).filter((id) => nodes.has(id) && !ids(status.skippedNodes).includes(id));
     const held = counted.filter((id) => ids(status.activeNodes).includes(id) || before.nodes.get(id).held);
-    const sick = counted.filter((id) => !before.nodes.get(id).ready);
+    const unhealthy = counted.filter((id) => !before.nodes.get(id).ready);
     const tookHealthy = started.some((id) => before.nodes.get(id)?.ready && !before.nodes.get(id).held);
     expect(held.length).toBeLessThanOrEqual(limit);
-    expect(tookHealthy ? new Set([...held, ...sick]).size : 0).toBeLessThanOrEqual(limit);
+    expect(tookHealthy ? new Set([...held, ...unhealthy]).size : 0).toBeLessThanOrEqual(limit);
   });
 });
 
-test('nodes in flight share a zone, and at most one held node is of the control plane', () => {
-  onEveryPass(({ status, spec: { topologyKey }, nodes }) => {
-    const inFlight = ids(status.activeNodes).flatMap((id) => nodes.get(id) ?? []);
-    expect(new Set(inFlight.map(({ labels }) => labels[topologyKey])).size).toBeLessThanOrEqual(1);
+test('active nodes share a zone, and at most one held node is of the control plane', () => {
+  onEveryReconcile(({ status, spec: { topologyKey }, nodes }) => {
+    const active = ids(status.activeNodes).flatMap((id) => nodes.get(id) ?? []);
+    expect(new Set(active.map(({ labels }) => labels[topologyKey])).size).toBeLessThanOrEqual(1);
     expect([...nodes.values()].filter(({ held, controlPlane }) => held && controlPlane).length).toBeLessThanOrEqual(1);
   });
 });
 
 test('no node starts while the run is paused, cancelled, outside its window or short of an approval', () => {
-  onEveryPass(({ status, spec: { state, windows, stages, approvedStages = [] }, now }, started) => {
+  onEveryReconcile(({ status, spec: { state, windows, stages, approvedStages = [] }, now }, started) => {
     const minute = (now / 60_000) % (24 * 60);
     const shut = state === 'Paused' || status.cancelled || (windows && (minute < 720 || minute >= 750));
     const unapproved = stages?.filter((each) => each.requireApproval && !approvedStages.includes(each.name)) ?? [];
@@ -132,7 +132,7 @@ test('no node starts while the run is paused, cancelled, outside its window or s
 });
 
 test('a node that never failed starts only once every earlier stage is completed', () => {
-  onEveryPass(({ status }, started) => {
+  onEveryReconcile(({ status }, started) => {
     for (const { stage: own } of status.activeNodes.filter((each) => started.includes(each.nodeID) && !each.baseline)) {
       const earlier = status.stages.slice(
         0,
@@ -147,7 +147,7 @@ test('a node that never failed starts only once every earlier stage is completed
 });
 
 test('no node reboots twice in one attempt, and Succeeded means that none is failed or pending', () => {
-  onEveryPass(({ status, reboots }) => {
+  onEveryReconcile(({ status, reboots }) => {
     expect(new Set(reboots.map((reboot) => `${reboot.name} ${reboot.attempt}`)).size).toBe(reboots.length);
     const unfinished = [...status.pendingNodes, ...status.activeNodes, ...status.failedNodes];
     expect(status.phase === 'Succeeded' ? unfinished : []).toEqual([]);
@@ -155,7 +155,7 @@ test('no node reboots twice in one attempt, and Succeeded means that none is fai
 });
 
 test('nodes reboot in spec order, however often the run is paused', () => {
-  const pauses = fc.array(fc.constantFrom('pass', 'pass', 'boot', 'Paused', 'Run'), { maxLength: 60 });
+  const pauses = fc.array(fc.constantFrom('reconcile', 'reconcile', 'boot', 'Paused', 'Run'), { maxLength: 60 });
   fc.assert(
     fc.property(
       fc.shuffledSubarray(NAMES, { minLength: 1 }),
@@ -168,7 +168,7 @@ test('nodes reboot in spec order, however often the run is paused', () => {
         );
         for (const kind of kinds) {
           apply(model, { kind });
-          model.pass();
+          model.reconcile();
         }
         model.edit({ state: 'Run' });
         expect(model.runOut().reboots.map((reboot) => reboot.name)).toEqual(order);
@@ -185,7 +185,7 @@ test('restoring from JSON at each step changes nothing', () => {
       for (const each of happenings) {
         for (const model of models) {
           apply(model, each);
-          model.pass();
+          model.reconcile();
         }
         expect(models[0].status).toEqual(models[1].status);
       }
@@ -201,7 +201,7 @@ test('once all is fixed and approved, the run ends, and leaves no completed node
       const model = new Model(generated, nodes);
       for (const each of happenings) {
         apply(model, each);
-        model.pass();
+        model.reconcile();
       }
       fix(model);
       approve(model);

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { advance } from '../../../../src/machines/run/advance.ts';
 import { sweep } from '../../../../src/machines/run/orphans.ts';
-import { ids, Model, nodeList, START } from '../model.ts';
+import { drainOf, ids, jobIn, Model, nodeList, START } from '../model.ts';
 
 const HOUR = 3_600_000;
 const machines = (...names) => names.map((name) => ({ name }));
@@ -42,14 +42,14 @@ test('raising maxFailures does not revive a Failed run', () => {
   });
 });
 
-test('at most 500 nodes are in flight, whatever maxUnavailable allows', () => {
+test('at most 500 nodes are active, whatever maxUnavailable allows', () => {
   const names = Array.from({ length: 600 }, (_, index) => `node-${index}`);
   const model = new Model({ nodes: nodeList(...names), maxUnavailable: '100%' }, machines(...names)).settle();
   expect(model.reboots).toHaveLength(500);
   expect(ids(model.runOut().status.completedNodes)).toEqual(names);
 });
 
-test('a soak starts over after a flap that no pass saw', () => {
+test('a soak starts over after a flap that no reconcile saw', () => {
   const stages = [{ name: 'canary', count: 1, soak: '2h' }, { name: 'rest' }];
   const model = new Model({ nodes: nodeList('a', 'b'), stages }, machines('a', 'b')).settle();
   model.boot();
@@ -76,7 +76,7 @@ test('a control-plane node does not start while another is down, even one that w
   expect(model.reboots.map(({ name }) => name)).toEqual(['a']);
 });
 
-/** A model whose facts about the node in flight are overlaid with `model.overlay`. */
+/** A model whose facts about the active node are overlaid with `model.overlay`. */
 function overlaid(spec) {
   const model = new Model({ nodes: nodeList('a'), ...spec }, machines('a'));
   const factsOf = model.factsOf.bind(model);
@@ -89,8 +89,8 @@ test('a pod that keeps coming back ends the drain at its timeout', () => {
   const perform = model.perform.bind(model);
   model.perform = (effect) => effect.type !== 'Trigger' && perform(effect);
   for (let minute = 0; minute < 15; minute++) {
-    model.overlay = () => ({ drain: { remaining: minute % 2 ? ['pod'] : [], volumes: ['disk'] } });
-    for (let passes = 0; passes < 5; passes++) model.pass();
+    model.overlay = () => ({ drain: drainOf(minute % 2 ? ['pod'] : [], ['disk']) });
+    for (let reconciles = 0; reconciles < 5; reconciles++) model.reconcile();
     model.now += 60_000;
   }
   expect(model.status.failedNodes).toMatchObject([{ reason: 'DrainTimeout' }]);
@@ -100,7 +100,7 @@ test('a node that reboots while its trigger is deferred is not rebooted again', 
   const model = overlaid({});
   const perform = model.perform.bind(model);
   model.perform = (effect) => {
-    if (effect.type === 'Trigger') model.overlay = () => ({ refusal: { kind: 'Deferred' }, backingOff: true });
+    if (effect.type === 'Trigger') model.overlay = () => ({ refusal: { cause: 'Busy' }, backingOff: true });
     else perform(effect);
   };
   expect(model.settle().status.activeNodes).toMatchObject([{ step: 'Preparing' }]);
@@ -111,7 +111,7 @@ test('a node that reboots while its trigger is deferred is not rebooted again', 
 
 test('a node that its after hook leaves not Ready stays cordoned, and fails', () => {
   const model = overlaid({ hooks: { after: { command: ['check'] } } });
-  model.overlay = () => ({ hook: { state: 'running', message: 'running' } });
+  model.overlay = () => ({ hookJob: jobIn('Running') });
   model.settle().boot();
   model.settle().setReady('a', false);
   model.overlay = undefined;
@@ -120,27 +120,38 @@ test('a node that its after hook leaves not Ready stays cordoned, and fails', ()
 });
 
 test('a node whose run has vanished is uncordoned only after its settleTime, and not if it breaks meanwhile', () => {
-  const reload = { progress: { state: 'done' }, deadline: 90, settleMs: 60 };
-  const node = { nodeID: 'a', quarantined: false, healthy: true, reload };
-  const first = sweep([node], [], 0);
-  expect(first).toMatchObject({ effects: [], wakeAt: 60 });
-  expect(sweep([node], [], 60, first.healthySince).effects).toMatchObject([{ type: 'Release', keepCordon: false }]);
-  expect(sweep([{ ...node, healthy: false }], [], 90, first.healthySince).effects).toMatchObject([
-    { keepCordon: true },
-  ]);
+  const jobs = [
+    jobIn('Succeeded', { nodeID: 'a', unrecorded: true, deadline: new Date(90).toISOString(), settleMs: 60 }),
+  ];
+  const node = { nodeID: 'a', target: {} };
+  const record = { seen: { state: 'Healthy', since: 0 } };
+  expect(sweep([node], jobs, 0).effects).toEqual([{ type: 'Record', nodeID: 'a', record }]);
+  expect(sweep([{ ...node, ...record }], jobs, 1)).toEqual({ effects: [], wakeAt: 60 });
+  expect(sweep([{ ...node, ...record }], jobs, 60).effects).toMatchObject([{ type: 'Release', keepCordon: false }]);
+  const broken = { ...node, ...record, target: { unhealthyReason: 'is not Ready' } };
+  expect(sweep([broken], jobs, 90).effects).toMatchObject([{ type: 'Release', keepCordon: true }]);
+});
+
+test('a reboot command that fails gets five seconds, counted in status, for the Node to go down', () => {
+  const model = overlaid({});
+  model.settle().setReady('a', true);
+  model.overlay = () => ({
+    evidence: { job: jobIn('Failed', { pod: { phase: 'Failed', report: { exit: { code: 1 } } } }) },
+  });
+  expect(model.settle()).toMatchObject({ wakeAt: START + 5000, status: { activeNodes: [{ step: 'Reloading' }] } });
+  model.now = START + 5000;
+  expect(model.settle().status.failedNodes).toMatchObject([{ reason: 'ReloadFailed', held: true }]);
 });
 
 test('the before hook of a node that was given back is left to finish, and then removed however it ended', () => {
   const model = new Model({ nodes: nodeList('a'), state: 'Paused' }, machines('a')).settle();
-  const effectsWith = (state) => {
+  const effectsWith = (phase) => {
     const run = model.read();
-    const jobs = () => [
-      { namespace: 'ns', name: 'hook', nodeID: 'a', role: 'before', attempt: 1, unrecorded: true, state },
-    ];
+    const jobs = () => [jobIn(phase, { nodeID: 'a', role: 'before', attempt: 1, unrecorded: true })];
     return advance(run, { ...model.world(run), jobs }).effects;
   };
-  expect(effectsWith('running')).toEqual([]);
-  expect(effectsWith('failed')).toMatchObject([{ type: 'RetireJob', discard: true }]);
+  expect(effectsWith('Running')).toEqual([]);
+  expect(effectsWith('Failed')).toMatchObject([{ type: 'RetireJob', discard: true }]);
 });
 
 test("skipNodes takes Instaclustr's IDs in either case", () => {
@@ -153,7 +164,13 @@ test('a Job that was asked for twice keeps its name taken until its deadline, an
   const run = model.read();
   const keepUntil = model.now + HOUR;
   const jobs = () => [
-    { namespace: 'ns', name: 'job', nodeID: 'a', role: 'command', attempt: 1, state: 'done', keepUntil },
+    jobIn('Succeeded', {
+      nodeID: 'a',
+      role: 'command',
+      attempt: 1,
+      repeated: true,
+      deadline: new Date(keepUntil).toISOString(),
+    }),
   ];
   expect(advance(run, { ...model.world(run), jobs })).toMatchObject({ effects: [], wakeAt: keepUntil });
   expect(advance(run, { ...model.world(run), jobs, now: keepUntil }).effects).toMatchObject([{ discard: true }]);

@@ -4,13 +4,13 @@ import { FIXED_FIELDS } from '../../api/nodereload/spec-rules.ts';
 import type { Spec } from '../../api/nodereload/spec.ts';
 import { hasCode, isPermissionDenied, type KubeError } from '../../kube/client/errors.ts';
 import { type RawRun, readRun } from '../../model/run.ts';
-import { type Cluster, CRD_MISSING, createRun, isCrdMissing } from '../cluster.ts';
+import { type Session, CRD_MISSING, createRun, isCrdMissing } from '../cluster.ts';
 import { checkSpec } from '../manifest/check.ts';
 import { type Fields, isObject } from '../manifest/documents.ts';
 import type { Manifest } from '../manifest/read.ts';
 import type { Finding, Report } from './report.ts';
 
-export interface Verdict {
+export interface Validation {
   spec: Spec;
   checkedBy: Report['checkedBy'];
   findings: Finding[];
@@ -29,7 +29,7 @@ function describeRefusal({ causes, message }: KubeError): string {
 }
 
 /** What applying the manifest would do to the run that has its name. */
-async function namesake({ client, namespace }: Cluster, name: string, spec: Spec): Promise<Finding[]> {
+async function namesake({ client, namespace }: Session, name: string, spec: Spec): Promise<Finding[]> {
   const raw = await client.get<RawRun>(NODE_RELOADS, { namespace, name }).catch((error: unknown) => {
     if (!isPermissionDenied(error)) throw error;
   });
@@ -47,12 +47,12 @@ async function namesake({ client, namespace }: Cluster, name: string, spec: Spec
 }
 
 /** Asks the API server with a dry run. Where it will not judge the spec, the plugin does. Throws for a bad spec. */
-export async function judge(cluster: Cluster, { name, object }: Manifest): Promise<Verdict> {
-  const verdict = async (
-    checkedBy: Verdict['checkedBy'],
+export async function validate(cluster: Session, { name, object }: Manifest): Promise<Validation> {
+  const validation = async (
+    checkedBy: Validation['checkedBy'],
     written: unknown,
     ...findings: Finding[]
-  ): Promise<Verdict> => {
+  ): Promise<Validation> => {
     const spec = checkSpec(written);
     return { spec, checkedBy, findings: [...findings, ...(await namesake(cluster, name, spec))] };
   };
@@ -62,10 +62,10 @@ export async function judge(cluster: Cluster, { name, object }: Manifest): Promi
   } catch (error) {
     if (hasCode(error, 400, 413, 422)) throw new Error(describeRefusal(error), { cause: error });
     // The name is looked at last, so all else was found valid.
-    if (hasCode(error, 409)) return verdict('server', object.spec);
+    if (hasCode(error, 409)) return validation('server', object.spec);
     if (hasCode(error, 404)) {
       const [reason, fault] = isCrdMissing(error) ? ['NotInstalled', CRD_MISSING] : ['NoNamespace', error.message];
-      return verdict('plugin', object.spec, {
+      return validation('plugin', object.spec, {
         severity: 'Blocks',
         reason,
         message: `It cannot be created yet: ${fault}.`,
@@ -73,7 +73,7 @@ export async function judge(cluster: Cluster, { name, object }: Manifest): Promi
     }
     if (!hasCode(error, 403)) throw error;
     const message = `You may not create this run, so the plugin checked its spec. The API server says: ${error.message}`;
-    return verdict('plugin', object.spec, { severity: 'Note', reason: 'Forbidden', message });
+    return validation('plugin', object.spec, { severity: 'Note', reason: 'Forbidden', message });
   }
   return { spec: checkSpec(accepted.spec), checkedBy: 'server', findings: [] };
 }

@@ -1,23 +1,26 @@
 import * as z from 'zod';
-import type { Cluster } from '../../actions/action.ts';
-import type { Operation } from '../../api/nodereload/status.ts';
-import { clip } from '../../api/text.ts';
-import { type Problem, ProblemError } from '../../model/problem.ts';
-import type { Run } from '../../model/run.ts';
-import { messageOf } from '../../util/errors.ts';
-import { parseJson } from '../../util/json.ts';
-import { RateLimiter } from '../../util/rate-limiter.ts';
-import { type Http, urlUnder } from '../http.ts';
-import { type Credentials, readCredentials, secretNameOf } from './credentials.ts';
+import type { Operation } from '../api/nodereload/status.ts';
+import { clip } from '../api/text.ts';
+import { type Problem, ProblemError } from '../model/problem.ts';
+import { messageOf } from '../util/errors.ts';
+import { parseJson } from '../util/json.ts';
+import { type Http, urlUnder } from './http.ts';
 
 export interface InstaclustrOptions {
   url: URL;
   requestsPerSecond: number;
   timeoutMs: number;
-  /** Throws if this process may no longer act. */
-  fence?: () => void;
-  /** Is told of each wait for the rate limit, which is no sign of being stuck. */
-  excuse?: (wait: Promise<void>) => Promise<void>;
+}
+
+/** The secret values stay inside these two functions, so no log or dump of the object can show them. */
+export interface Account {
+  /** Where its credentials are kept, for messages. */
+  source: string;
+  authorization(): string;
+  /** For every text from their side, which may echo what we sent. */
+  redact(text: string): string;
+  /** Call when Instaclustr refuses the account. */
+  expire(): void;
 }
 
 export interface Reply {
@@ -26,10 +29,9 @@ export interface Reply {
   json: unknown;
   empty: boolean;
   retryAfterMs?: number;
-  credentials: Credentials;
+  account: Account;
 }
 
-const CREDENTIALS_TTL_MS = 30_000;
 const LONGEST_RETRY_AFTER_MS = 60_000;
 
 const text = z.string().optional().catch(undefined);
@@ -48,23 +50,23 @@ const clusterSchema = z.object({
   ),
 });
 
-export function operationIn({ json, credentials }: Reply): Operation | undefined {
+export function operationIn({ json, account }: Reply): Operation | undefined {
   const fields = Object.entries(operationSchema.safeParse(json).data ?? {}).flatMap(([key, value]) =>
-    value ? [[key, clip(credentials.redact(value), key === 'message' ? 512 : 48)] as const] : [],
+    value ? [[key, clip(account.redact(value), key === 'message' ? 512 : 48)] as const] : [],
   );
   return fields.length > 0 ? Object.fromEntries(fields) : undefined;
 }
 
-export function wordsOf({ status, json, credentials }: Reply): string {
+export function wordsOf({ status, json, account }: Reply): string {
   const body = status >= 300 ? errorSchema.safeParse(json).data : { message: 'the reply cannot be read' };
   const words = body?.message ?? (body && 'errors' in body ? (body.errors[0]?.message ?? body.error) : undefined);
-  return `Instaclustr answered HTTP ${status}${words ? `: ${clip(credentials.redact(words), 300)}` : ''}`;
+  return `Instaclustr answered HTTP ${status}${words ? `: ${clip(account.redact(words), 300)}` : ''}`;
 }
 
-export function problemIn(run: Run, reply: Reply): Problem {
+export function problemIn(reply: Reply): Problem {
   const { status, retryAfterMs } = reply;
   if (status === 401 || status === 403) {
-    const message = `${wordsOf(reply)}; put a user name and a Provisioning API key that may write into Secret ${run.namespace}/${secretNameOf(run)}`;
+    const message = `${wordsOf(reply)}; put a user name and a Provisioning API key that may write into ${reply.account.source}`;
     return { class: 'User', reason: 'CredentialsRefused', message };
   }
   if (status >= 300 && status < 400) {
@@ -84,73 +86,52 @@ export function isAddressable(id: string): boolean {
 
 /** The three calls of Instaclustr's Cluster Management API that a reload needs. */
 export class InstaclustrApi {
-  private readonly rate: RateLimiter;
-  private readonly credentials = new Map<string, { value: Credentials; readAt: number }>();
-
   constructor(
-    private readonly cluster: Cluster,
     private readonly options: InstaclustrOptions,
     private readonly http: Http,
-  ) {
-    this.rate = new RateLimiter(options.requestsPerSecond, 1, cluster.clock);
-  }
+  ) {}
 
   /** Undefined for a node that was never reloaded, which may read as a 404 or as any kind of nothing. */
-  async latestOperation(run: Run, nodeID: string): Promise<Operation | undefined> {
-    const reply = await this.call(run, 'GET', reloadPath(nodeID));
+  async latestOperation(account: Account, nodeID: string): Promise<Operation | undefined> {
+    const reply = await this.call(account, 'GET', reloadPath(nodeID));
     // An ID that they cannot parse is left for the POST to fail, in their words.
     if (reply.status === 404 || reply.status === 400) return undefined;
     if (reply.status < 300 && (reply.empty || reply.json !== undefined)) return operationIn(reply);
-    throw new ProblemError(problemIn(run, reply));
+    throw new ProblemError(problemIn(reply));
   }
 
-  startReload(run: Run, nodeID: string): Promise<Reply> {
-    return this.call(run, 'POST', reloadPath(nodeID));
+  startReload(account: Account, nodeID: string): Promise<Reply> {
+    return this.call(account, 'POST', reloadPath(nodeID));
   }
 
   /** Undefined if there is no such cluster. */
-  async nodesOf(run: Run, clusterID: string): Promise<{ id: string; rack: string }[] | undefined> {
+  async nodesOf(account: Account, clusterID: string): Promise<{ id: string; rack: string }[] | undefined> {
     if (!isAddressable(clusterID)) return undefined;
     const path = `/cluster-management/v2/resources/applications/postgresql/clusters/v2/${encodeURIComponent(clusterID)}/`;
-    const reply = await this.call(run, 'GET', path);
+    const reply = await this.call(account, 'GET', path);
     if (reply.status === 404 || reply.status === 400) return undefined;
     const cluster = reply.status < 300 && clusterSchema.safeParse(reply.json).data;
-    if (!cluster) throw new ProblemError(problemIn(run, reply));
+    if (!cluster) throw new ProblemError(problemIn(reply));
     const nodes = cluster.dataCentres.flatMap((centre) => centre.nodes).filter(({ status }) => status !== 'DELETED');
     return [...new Map(nodes.map(({ id, rack = '' }) => [id.toLowerCase(), { id, rack }])).values()];
   }
 
-  forget(runUID: string): void {
-    this.credentials.delete(runUID);
-  }
-
-  private async credentialsOf(run: Run): Promise<Credentials> {
-    const { client, clock } = this.cluster;
-    const cached = this.credentials.get(run.uid);
-    if (cached && clock.now() - cached.readAt < CREDENTIALS_TTL_MS) return cached.value;
-    const value = await readCredentials(client, run);
-    this.credentials.set(run.uid, { value, readAt: clock.now() });
-    return value;
-  }
-
-  private async call(run: Run, method: 'GET' | 'POST', path: string): Promise<Reply> {
-    const { url, timeoutMs, fence, excuse = (wait) => wait } = this.options;
-    const credentials = await this.credentialsOf(run);
-    await excuse(this.rate.take());
-    fence?.();
-    const headers = { authorization: credentials.authorization(), accept: 'application/json' };
+  private async call(account: Account, method: 'GET' | 'POST', path: string): Promise<Reply> {
+    const { url, timeoutMs, requestsPerSecond: perSecond } = this.options;
+    const headers = { authorization: account.authorization(), accept: 'application/json' };
     const { status, body, retryAfter } = await this.http({
       method,
       url: urlUnder(url, path),
       headers,
       timeoutMs,
+      rateLimit: { key: 'instaclustr', perSecond },
     }).catch((error: unknown) => {
-      const message = `cannot reach Instaclustr: ${credentials.redact(messageOf(error))}`;
+      const message = `cannot reach Instaclustr: ${account.redact(messageOf(error))}`;
       throw new ProblemError({ class: 'API', reason: 'InstaclustrUnavailable', message });
     });
-    if (status === 401 || status === 403) this.forget(run.uid);
+    if (status === 401 || status === 403) account.expire();
     const retryAfterMs = Math.min(Number(retryAfter) * 1000, LONGEST_RETRY_AFTER_MS) || undefined;
-    return { status, json: parseJson(body), empty: body?.trim() === '', retryAfterMs, credentials };
+    return { status, json: parseJson(body), empty: body?.trim() === '', retryAfterMs, account };
   }
 }
 

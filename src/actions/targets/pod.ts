@@ -1,0 +1,79 @@
+import type { Baseline } from '../../api/nodereload/status.ts';
+import { labelOf } from '../../api/selector.ts';
+import type { CachedPod } from '../../cluster/caches/pods.ts';
+import { findPlanned } from '../../cluster/live.ts';
+import { isScaledAway, isStatefulMember, podsOf, recreatorOf, workloadOf } from '../../cluster/pod-owners.ts';
+import { keyOf } from '../../kube/cache/store.ts';
+import { PODS } from '../../kube/client/resources.ts';
+import type { Candidate, TargetFacts } from '../../model/facts.ts';
+import { hasFinished } from '../../model/pods.ts';
+import type { Run } from '../../model/run.ts';
+import type { Parts, Target } from '../action.ts';
+
+/** A pod, which is healthy after its restart once its owner has all its pods Ready again. */
+export class PodTarget implements Target {
+  constructor(private readonly parts: Parts) {}
+
+  async candidates({ spec, namespace }: Run): Promise<Candidate[]> {
+    const { client, caches } = this.parts.cluster;
+    const all = await findPlanned(client, PODS, caches.pods, spec, namespace);
+    // An evicted or completed pod keeps its labels, and is no member any more.
+    const pods = spec.nodes ? all : all.filter((pod) => !hasFinished(pod));
+    const found = new Set(pods.map(({ name }) => name));
+    const missing = spec.nodes?.filter(
+      ({ nodeID }) => !found.has(nodeID) && isStatefulMember(caches, namespace, nodeID),
+    );
+    const groupOf = ({ nodeName = '' }: CachedPod): string | undefined =>
+      spec.topologyKey && labelOf(caches.nodes.get(nodeName)?.labels ?? {}, spec.topologyKey);
+    return [
+      ...pods.map((pod) => ({ nodeID: pod.name, labels: pod.labels, group: groupOf(pod) })),
+      ...(missing ?? []).map(({ nodeID }) => ({ nodeID, labels: {} })),
+    ];
+  }
+
+  facts(run: Run, nodeID: string, baseline?: Baseline): TargetFacts | undefined {
+    const {
+      cluster: { caches },
+      evictor,
+    } = this.parts;
+    const pod = caches.pods.get(keyOf({ namespace: run.namespace, name: nodeID }));
+    if (baseline && pod?.uid !== baseline.podUID) return this.replacement(run, nodeID, baseline.owner);
+    if (!pod) return isStatefulMember(caches, run.namespace, nodeID) ? { unhealthyReason: 'is missing' } : undefined;
+    const unready = pod.ready ? undefined : 'is not Ready';
+    return {
+      unhealthyReason: evictor.isLeaving(pod) ? 'is terminating' : unready,
+      healthMark: pod.readyChangedAt,
+      owner: () => this.ownerFacts(run, recreatorOf(caches, pod)),
+    };
+  }
+
+  /** A replacement may have another name, so it is found through its owner. */
+  private replacement(run: Run, nodeID: string, ownerName: string | undefined): TargetFacts | undefined {
+    const owner = this.ownerFacts(run, ownerName);
+    if (!owner || isScaledAway(this.parts.cluster.caches, run.namespace, nodeID, ownerName)) return undefined;
+    const unhealthyReason = owner.down > 0 ? `has left ${owner.name} short of ${owner.down} Ready` : undefined;
+    return { unhealthyReason, healthMark: owner.healthMark };
+  }
+
+  private ownerFacts(
+    { namespace }: Run,
+    owner: string | undefined,
+  ): { name: string; down: number; healthMark?: string } | undefined {
+    const {
+      cluster: { caches },
+      evictor,
+    } = this.parts;
+    const workload = workloadOf(caches, namespace, owner);
+    if (!workload || !owner) return undefined;
+    const ready = podsOf(caches, namespace, owner).filter((pod) => pod.ready && !evictor.isLeaving(pod));
+    const healthMark = ready.reduce(
+      (latest, { readyChangedAt = '' }) => (readyChangedAt > latest ? readyChangedAt : latest),
+      '',
+    );
+    return {
+      name: owner.replace('/', ' '),
+      down: Math.max(0, workload.desired - ready.length),
+      healthMark: healthMark || undefined,
+    };
+  }
+}

@@ -1,0 +1,38 @@
+import type { HookRole } from '../constants.ts';
+
+/** All that code outside the node machine knows of a step. */
+export interface StepTraits {
+  /** The field of its entry in status, without which it cannot be resumed. */
+  needs?: 'deadline' | 'waitingSince';
+  /** `Intended`: the intent to trigger is stored. `Accepted`: the trigger is known to have arrived. */
+  trigger?: 'Intended' | 'Accepted';
+  /** The role of the hook that it runs. */
+  hook?: HookRole;
+  /** It may wait for a PDB. */
+  evicts?: boolean;
+  /** A node goes back and forth between these steps while its trigger is refused. */
+  triesTrigger?: boolean;
+  /** The node's outcome is decided. */
+  last?: boolean;
+}
+
+const TABLE = {
+  Holding: {},
+  BeforeHook: { needs: 'deadline', hook: 'before' },
+  Cordoning: { needs: 'waitingSince' },
+  Draining: { needs: 'waitingSince', evicts: true },
+  Detaching: { needs: 'deadline' },
+  Preparing: { evicts: true, triesTrigger: true },
+  Triggering: { needs: 'deadline', trigger: 'Intended', evicts: true, triesTrigger: true },
+  Reloading: { needs: 'deadline', trigger: 'Accepted', evicts: true },
+  Settling: { needs: 'deadline', trigger: 'Accepted' },
+  AfterHook: { needs: 'deadline', trigger: 'Accepted', hook: 'after' },
+  Releasing: { last: true },
+} satisfies Record<string, StepTraits>;
+
+export type Step = keyof typeof TABLE;
+export const STEPS = Object.keys(TABLE) as Step[];
+
+export function stepOf({ step }: { step: Step }): StepTraits {
+  return TABLE[step];
+}

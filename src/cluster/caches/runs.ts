@@ -1,0 +1,53 @@
+import { countedNodes, isFinished } from '../../api/nodereload/status.ts';
+import { canonicalID } from '../../api/nodereload/traits.ts';
+import { keyOf, Store } from '../../kube/cache/store.ts';
+import { heldIn, type RawRun, readRun, type Run, type RunRef, type StoredRun } from '../../model/run.ts';
+
+/** Runs contend for nodes only within one scope. */
+export function scopeOf({ settings: { traits }, namespace }: Run): string {
+  return traits.target === 'Pod' ? podScope(namespace) : traits.target;
+}
+
+export function podScope(namespace: string): string {
+  return `Pod:${namespace}`;
+}
+
+/** A node's name across all runs. */
+export function nodeKey(run: Run, nodeID: string): string {
+  return `${scopeOf(run)}/${canonicalID(run.spec.action, nodeID)}`;
+}
+
+const plans = new WeakMap<Run, ReadonlySet<string>>();
+
+/** The canonical IDs of the nodes that count against the run's maxUnavailable. */
+export function planOf(run: Run): ReadonlySet<string> {
+  const plan =
+    plans.get(run) ??
+    new Set(run.status && countedNodes(run.status).map(({ nodeID }) => canonicalID(run.spec.action, nodeID)));
+  plans.set(run, plan);
+  return plan;
+}
+
+const indexes = {
+  holds: (run: Run): string[] => heldIn(run).map(({ nodeID }) => nodeKey(run, nodeID)),
+  holding: (run: Run): string[] => (heldIn(run).length > 0 ? [scopeOf(run)] : []),
+  unfinished: (run: Run): string[] => (isFinished(run.status?.phase) ? [] : [scopeOf(run), 'any']),
+};
+
+export class RunStore extends Store<RawRun, StoredRun> {
+  constructor() {
+    const ofSoundRuns = Object.entries(indexes).map(
+      ([name, index]) => [name, (run: StoredRun) => (run.defect === undefined ? index(run) : [])] as const,
+    );
+    super(readRun, Object.fromEntries(ofSoundRuns));
+  }
+
+  where(index: keyof typeof indexes, value: string): Run[] {
+    return this.byIndex(index, value).filter((run) => run.defect === undefined);
+  }
+
+  find(ref: RunRef): StoredRun | undefined {
+    const run = this.get(keyOf(ref));
+    return run?.uid === ref.uid ? run : undefined;
+  }
+}

@@ -1,0 +1,18 @@
+import type { KubeClient } from '../kube/client/client.ts';
+import type { Clock } from '../util/clock.ts';
+import type { Caches } from './caches/caches.ts';
+
+export interface HostPodOptions {
+  image: string;
+  pullPolicy?: string;
+  pullSecrets?: string[];
+}
+
+export interface Cluster {
+  client: KubeClient;
+  caches: Caches;
+  clock: Clock;
+  /** The controller's own, where its host Jobs run. */
+  namespace: string;
+  hostPod: HostPodOptions;
+}

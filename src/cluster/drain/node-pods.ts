@@ -1,0 +1,48 @@
+import type { ActiveNode } from '../../api/nodereload/status.ts';
+import { NODES, PODS } from '../../kube/client/resources.ts';
+import type { DrainFacts, PodRef } from '../../model/pods.ts';
+import { formatRunRef, type Run } from '../../model/run.ts';
+import type { CachedNode } from '../caches/nodes.ts';
+import type { Cluster } from '../cluster.ts';
+import { getLive, listLive } from '../live.ts';
+import { settleAll } from '../problems.ts';
+import type { Evictor } from './evictor.ts';
+import { Volumes } from './volumes.ts';
+
+/** Reports what runs on a Node, and evicts the pods that it is told to. */
+export class NodePods {
+  readonly volumes: Volumes;
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly evictor: Evictor,
+  ) {
+    this.volumes = new Volumes(cluster);
+  }
+
+  facts({ name, volumes }: CachedNode): DrainFacts {
+    const { caches, namespace } = this.cluster;
+    return {
+      pods: caches.pods
+        .byIndex('node', name)
+        .map((pod) => ({ ...this.evictor.facts(pod), volumes: this.volumes.of(pod) })),
+      controllerNamespace: namespace,
+      attachments: caches.attachments.byIndex('node', name).flatMap(({ volume }) => volume ?? []),
+      volumes,
+    };
+  }
+
+  evict(pods: PodRef[], gracePeriodSeconds?: number): Promise<void> {
+    return settleAll(pods.map((pod) => this.evictor.evict(pod, gracePeriodSeconds)));
+  }
+
+  /** Asks the API server, not the caches, whether the Node is still ours and cordoned, and runs only these pods. */
+  async confirm(run: Run, { nodeID, uid }: ActiveNode, stayingPods: string[]): Promise<boolean> {
+    const { client, caches } = this.cluster;
+    // The cordon first: once it is seen, the scheduler adds no pod that the list would miss.
+    const node = await getLive(client, NODES, caches.nodes, { name: nodeID });
+    if (!node?.cordoned || node.heldBy !== formatRunRef(run) || node.uid !== (uid ?? node.uid)) return false;
+    const pods = await listLive(client, PODS, caches.pods, { fieldSelector: `spec.nodeName=${node.name}` });
+    return pods.every((pod) => stayingPods.includes(pod.uid));
+  }
+}

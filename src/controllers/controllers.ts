@@ -1,0 +1,9 @@
+import type { ControllerFactory } from './manager/controller.ts';
+import { RunController } from './nodereload/controller.ts';
+import { RunMetrics } from './nodereload/metrics.ts';
+import type { ServiceOptions } from './nodereload/toolkit.ts';
+
+/** Every controller that the manager runs. */
+export function controllersFor(services: ServiceOptions): ControllerFactory[] {
+  return [(context) => new RunController(context, services, new RunMetrics(context.metrics.registry))];
+}

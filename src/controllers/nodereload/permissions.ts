@@ -1,0 +1,15 @@
+import { GROUP, NODE_RELOADS } from '../../api/constants.ts';
+import { may } from '../manager/start-checks.ts';
+
+/** What no run can do without. What only some need, such as Secrets, shows in their `ActionReady`. */
+export const RUN_PERMISSIONS = [
+  ...may('get list watch patch', GROUP, NODE_RELOADS.plural),
+  ...may('patch', GROUP, `${NODE_RELOADS.plural}/status`),
+  ...may('get list watch patch', '', 'nodes'),
+  ...may('get list watch', '', 'pods'),
+  ...may('create', '', 'pods/eviction events'),
+  ...may('get list watch create patch delete', 'batch', 'jobs'),
+  ...may('list watch', 'policy', 'poddisruptionbudgets'),
+  ...may('list watch', 'apps', 'deployments replicasets statefulsets daemonsets'),
+  ...may('list watch', 'storage.k8s.io', 'volumeattachments'),
+];

@@ -1,0 +1,9 @@
+import type { StartRule } from './rule.ts';
+
+/** A Node waits for the pods that `gates.blockingPods` selects. Only a list of nodes fixes their order. */
+export const blockingPods: StartRule = ({ nodeID }, { run, world }) => {
+  const pod = world.blockingPod(nodeID);
+  if (!pod) return undefined;
+  const message = `${nodeID} runs pod ${pod}, which gates.blockingPods selects. It starts once that pod is gone.`;
+  return { wait: { reason: 'GateClosed', message }, overtake: !run.spec.nodes };
+};

@@ -1,0 +1,89 @@
+import { shortTimestamp } from '../../api/duration.ts';
+import { describeProblem } from '../../model/problem.ts';
+import { advanceNodes } from './active-nodes.ts';
+import { clearance, notReady } from './dependencies.ts';
+import { applyRetry, applySkips } from './edits.ts';
+import { initialize, invalidSpec } from './initialize.ts';
+import type { TaskName } from './machine.ts';
+import { startNext } from './queue.ts';
+// The parts of a reconcile. The state of the run machine says which of them are done, and in what order.
+import { type Reconcile, wakeAt } from './reconcile.ts';
+import { editableFault } from './spec-faults.ts';
+import { advanceStages } from './stages.ts';
+import { windowState } from './windows.ts';
+
+/** A task returns `done` if no other may follow it. */
+type RunTask = (reconcile: Reconcile) => 'done' | void;
+
+function plan(reconcile: Reconcile): void {
+  reconcile.initProblem = initialize(reconcile);
+}
+
+function awaitCaches(reconcile: Reconcile): 'done' | void {
+  const { cachesStale } = reconcile.world;
+  if (!cachesStale) return;
+  const message = `Nothing moves while the cluster cannot be watched. ${describeProblem(cachesStale)}`;
+  reconcile.wait = { reason: 'NotReady', message };
+  return 'done';
+}
+
+function applyEdits(reconcile: Reconcile): void {
+  const retried = applyRetry(reconcile);
+  reconcile.revived = applySkips(reconcile) || retried;
+  reconcile.preface = reconcile.events.length;
+}
+
+function checkSuspension(reconcile: Reconcile): void {
+  const { run, world } = reconcile;
+  const fault = editableFault(run.spec);
+  if (fault === undefined) {
+    const { open, changesAt } = windowState(run.spec.windows, world.now);
+    const next = changesAt === undefined ? 'None ever opens' : `The next opens at ${shortTimestamp(changesAt)}`;
+    const message = `No window is open. ${next}; edit spec.windows to go on sooner.`;
+    reconcile.suspension = open ? undefined : { reason: 'OutsideWindow', message };
+    wakeAt(reconcile, changesAt);
+  } else {
+    reconcile.badEdit = invalidSpec(fault);
+    reconcile.suspension = notReady(reconcile.badEdit);
+  }
+}
+
+function moveNodes(reconcile: Reconcile, verb?: 'withdraw'): void {
+  advanceNodes(reconcile, reconcile.status.activeNodes, verb);
+  applySkips(reconcile);
+}
+
+/** A run that waits for days shows now what would stop it then. */
+function checkDependencies(reconcile: Reconcile): void {
+  const { status, badEdit, wait, suspension } = reconcile;
+  if (status.pendingNodes.length === 0) return;
+  clearance(reconcile, false);
+  reconcile.wait = badEdit ? suspension : (wait ?? suspension);
+}
+
+function startNodes(reconcile: Reconcile): void {
+  if (reconcile.status.pendingNodes.length === 0) return;
+  if (!reconcile.run.protected) reconcile.wait = 'undecided';
+  else if (reconcile.wait) checkDependencies(reconcile);
+  else reconcile.wait = startNext(reconcile);
+}
+
+/** A task of its own, so that no node is triggered by the very reconcile that finds one failure too many. */
+function triggerNodes(reconcile: Reconcile): void {
+  const ready = reconcile.status.activeNodes.filter(({ nodeID }) => reconcile.nodes.get(nodeID)?.ready);
+  advanceNodes(reconcile, ready, 'trigger');
+}
+
+export const TASKS: Record<TaskName, RunTask> = {
+  plan,
+  awaitCaches,
+  applyEdits,
+  checkSuspension,
+  advanceNodes: (reconcile) => moveNodes(reconcile),
+  withdrawNodes: (reconcile) => moveNodes(reconcile, 'withdraw'),
+  advanceStages: (reconcile) => void (reconcile.wait = advanceStages(reconcile, false)),
+  holdStages: (reconcile) => void advanceStages(reconcile, true),
+  checkDependencies,
+  startNodes,
+  triggerNodes,
+};

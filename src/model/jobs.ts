@@ -1,0 +1,44 @@
+import * as z from 'zod';
+import { JOB_ROLES } from '../api/constants.ts';
+
+/** What each of our Jobs carries in an annotation. */
+export const jobMetadataSchema = z.object({
+  /** `namespace/name/uid` */
+  run: z.string(),
+  nodeID: z.string(),
+  role: z.enum(JOB_ROLES),
+  attempt: z.int(),
+  deadline: z.iso.datetime({ offset: true }),
+  /** An earlier request for the same Job may still be on its way. */
+  repeated: z.boolean().optional(),
+  settleMs: z.number().optional(),
+  bootID: z.string().optional(),
+});
+export type JobMetadata = z.output<typeof jobMetadataSchema>;
+
+/** Why a pod has not started, or has failed. */
+export interface PodReport {
+  reason?: string;
+  message?: string;
+  /** `output` is the last lines of it. */
+  exit?: { code: number; reason?: string; output?: string };
+}
+
+export interface Job {
+  namespace: string;
+  name: string;
+  createdAt?: string;
+  /** It still has our finalizer. */
+  unrecorded: boolean;
+  deleting: boolean;
+  complete: boolean;
+  failure?: { reason?: string; message?: string };
+}
+
+export interface JobStatus extends Job {
+  pod?: { phase?: string; terminating: boolean; report?: PodReport };
+  /** Why it has no pod, by its Events, and when to read them again. */
+  events?: { whyNoPod?: string; readAt: number };
+}
+
+export type JobFacts = JobStatus & JobMetadata;
