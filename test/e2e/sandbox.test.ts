@@ -157,6 +157,12 @@ describe('a simulated machine', () => {
     expect(scope.ledger.commands.map(({ argv }) => argv)).toEqual([['echo', '$(NODE_ID)', machine.name, '$(UNSET)']]);
   });
 
+  test.concurrent('gives a pod that succeeds its termination message', async () => {
+    const { scope, machine } = await oneMachine({ successMessage: { check: 'yes' } });
+    await hostJob(scope, machine, { role: 'check' });
+    expect(stateOf(await podIn(scope, 'Succeeded')).terminated).toMatchObject({ exitCode: 0, message: 'yes' });
+  });
+
   test.concurrent("ends other people's Jobs only when asked", async () => {
     const { scope, machine } = await oneMachine();
     await hostJob(scope, machine, { role: '' });
@@ -184,6 +190,53 @@ describe('a simulated machine', () => {
     await scope.api.patch(`${machine.path}/status`, { status: { volumesAttached } });
     await machine.heartbeat();
     await consistently(async () => expect((await machine.node()).status.volumesAttached).toEqual(volumesAttached), 300);
+  });
+});
+
+describe('after a reboot', () => {
+  const containerOf = (pod) => pod.status.containerStatuses[0];
+
+  test.concurrent('a pod can read Ready while nothing runs, until its container starts again', async () => {
+    const { scope, machine } = await oneMachine({ stalePods: true, holdContainers: true });
+    const [before] = await scope.daemonSet('agent');
+    await machine.reboot();
+    await eventually(() => machine.isUp && !machine.is('notReady'));
+    await consistently(async () => expect((await scope.pods('agent'))[0].status).toEqual(before.status), 300);
+    expect(scope.ledger.readyCounts('agent')).toEqual([1, 0]);
+
+    machine.release();
+
+    await eventually(async () => containerOf((await scope.pods('agent'))[0]).restartCount === 1);
+    const [after] = await scope.waitForPods('agent', 1);
+    expect(after.metadata.uid).toBe(before.metadata.uid);
+    expect(containerOf(after).containerID).not.toBe(containerOf(before).containerID);
+    expect(scope.ledger.readyCounts('agent')).toEqual([1, 0, 1]);
+  });
+
+  test.concurrent('a graceful shutdown has left no DaemonSet pod until after the Node is Ready', async () => {
+    const { scope, machine } = await oneMachine({ gracefulShutdown: true, holdContainers: true });
+    const [before] = await scope.daemonSet('agent');
+    await machine.reboot();
+    await eventually(async () => (await readyOf(machine)).status === 'True' && (await scope.pods()).length === 0);
+    await consistently(async () => (await scope.pods()).length === 0, 300);
+
+    machine.set({ holdContainers: false });
+
+    const [after] = await scope.waitForPods('agent', 1);
+    expect(after.metadata.uid).not.toBe(before.metadata.uid);
+    expect((await machine.node()).spec.taints).toBeUndefined();
+  });
+
+  test.concurrent('a machine can have a new kernel, no network and late containers', async () => {
+    const behaviour = { nextKernelVersion: '6.9.0', bootsWithoutNetwork: true, containerStartMs: 300 };
+    const { scope, machine } = await oneMachine(behaviour);
+    await scope.pod('app', machine);
+    await machine.reboot();
+    await eventually(() => machine.is('noNetwork') && scope.ledger.podChanges.length === 3);
+    expect(scope.ledger.podChanges[2].at).toBeGreaterThanOrEqual(machine.reboots[0].backAt + 300);
+    expect((await machine.node()).status.nodeInfo.kernelVersion).toBe('6.9.0');
+    await machine.setNetwork(true);
+    await eventually(() => !machine.is('unavailable'));
   });
 });
 

@@ -9,7 +9,7 @@ export const timestamp = (at = Date.now()): string => new Date(at).toISOString()
 /** What all machines share: a client, the ledger's entries, and work that ends with the sandbox. */
 export class Background {
   readonly api: Api;
-  readonly entries: Entries = { reboots: [], podRuns: [], changes: [] };
+  readonly entries: Entries = { reboots: [], podRuns: [], changes: [], podChanges: [] };
   /** Requests that were refused for good. Each is a fault of the simulation. */
   readonly errors: unknown[] = [];
   private readonly timers = new Set<NodeJS.Timeout>();

@@ -1,7 +1,7 @@
 import type { PodRun } from './ledger.ts';
 
 /** The values of the label `nodereload.io/role`. */
-export type Role = 'reboot' | 'command' | 'job' | 'before' | 'after';
+export type Role = 'reboot' | 'command' | 'job' | 'before' | 'drained' | 'after' | 'rescue' | 'check';
 
 export interface ContainerExit {
   exitCode: number;
@@ -22,6 +22,10 @@ export interface Behaviour {
   neverNotReady: boolean;
   /** It comes back with a new boot ID, but not Ready until `setReady(true)`. */
   bootsNotReady: boolean;
+  /** It comes back Ready, but with `NetworkUnavailable` until `setNetwork(true)`. */
+  bootsWithoutNetwork: boolean;
+  /** The kernel version that it has after its next boot. Unset, it keeps the one it has. */
+  nextKernelVersion: string | undefined;
   /** The reboot pod succeeds, and nothing reboots. */
   ignoresReboot: boolean;
   /** How the reboot pod ends before the shutdown. Unset, it is found dead after the boot: 255, `Unknown`. */
@@ -31,6 +35,8 @@ export interface Behaviour {
   jobMs: number;
   /** Pods of these roles end so, and reboot nothing. */
   fail: Partial<Record<Role, ContainerExit>>;
+  /** The termination message of a pod of this role that succeeds. */
+  successMessage: Partial<Record<Role, string>>;
   /** Pods of these roles wait in `ImagePullBackOff`. */
   unpullable: Role[];
   /** The kubelet rejects pods of these roles with `OutOfcpu`. */
@@ -50,6 +56,17 @@ export interface Behaviour {
   podsNeverStop: boolean;
   /** Workload pods that are not Ready yet do not become so. */
   podsNeverReady: boolean;
+  /** The pods of these apps run, but are not Ready. */
+  unreadyApps: string[];
+
+  /** From a boot until workload containers start. Until then their pods keep the status of the last boot. */
+  containerStartMs: number;
+  /** After a boot, no workload container starts until `release()`. */
+  holdContainers: boolean;
+  /** Nothing marks its pods as not Ready while it is down, so they read Ready until their containers start again. */
+  stalePods: boolean;
+  /** Its workload pods, static ones aside, fail as it goes down. It gets no new ones until containers may start. */
+  gracefulShutdown: boolean;
 }
 
 export const HEALTHY: Behaviour = {
@@ -58,10 +75,13 @@ export const HEALTHY: Behaviour = {
   neverReturns: false,
   neverNotReady: false,
   bootsNotReady: false,
+  bootsWithoutNetwork: false,
+  nextKernelVersion: undefined,
   ignoresReboot: false,
   rebootPodExit: undefined,
   jobMs: 50,
   fail: {},
+  successMessage: {},
   unpullable: [],
   rejected: [],
   holdPending: [],
@@ -71,4 +91,9 @@ export const HEALTHY: Behaviour = {
   podStopMs: 0,
   podsNeverStop: false,
   podsNeverReady: false,
+  unreadyApps: [],
+  containerStartMs: 0,
+  holdContainers: false,
+  stalePods: false,
+  gracefulShutdown: false,
 };

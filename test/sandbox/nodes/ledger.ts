@@ -30,8 +30,8 @@ export interface PodRun {
   pods: string[];
 }
 
-/** `down` is the machine's own truth. The rest is read from its Node; `unavailable` is any of the three before it. */
-export type State = 'down' | 'cordoned' | 'held' | 'notReady' | 'unavailable';
+/** `down` is the machine's own truth. The rest is read from its Node; `unavailable` is any of the four before it. */
+export type State = 'down' | 'cordoned' | 'held' | 'notReady' | 'noNetwork' | 'unavailable';
 
 export interface Change {
   node: string;
@@ -40,10 +40,21 @@ export interface Change {
   on: boolean;
 }
 
+/** A workload pod began or ceased to serve. This is the machine's own truth, whatever the pod's status reads. */
+export interface PodChange {
+  node: string;
+  at: number;
+  pod: string;
+  /** Its label `app`. */
+  app?: string;
+  ready: boolean;
+}
+
 export interface Entries {
   reboots: Reboot[];
   podRuns: PodRun[];
   changes: Change[];
+  podChanges: PodChange[];
 }
 
 /** What really happened to some machines, oldest first. */
@@ -76,6 +87,17 @@ export class Ledger {
 
   get changes(): Change[] {
     return this.entries.changes.filter(({ node }) => this.covers(node));
+  }
+
+  get podChanges(): PodChange[] {
+    return this.entries.podChanges.filter(({ node }) => this.covers(node));
+  }
+
+  /** How many pods of an app served after each change, from the first time that the most did: `[2, 1, 2, 1, 2]`. */
+  readyCounts(app: string): number[] {
+    let count = 0;
+    const counts = this.podChanges.filter((change) => change.app === app).map(({ ready }) => (count += ready ? 1 : -1));
+    return counts.slice(counts.indexOf(Math.max(...counts)));
   }
 
   /** The nodes in the order in which they entered `state`, once for each time. */

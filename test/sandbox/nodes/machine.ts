@@ -3,6 +3,7 @@ import { pathOf, type Json } from '../plane/api.ts';
 import { timestamp, type Background } from './background.ts';
 import { HEALTHY, type Behaviour, type ContainerExit } from './behaviour.ts';
 import { Ledger, type PodRun, type Reboot, type State } from './ledger.ts';
+import { networkCondition, readyCondition, setNotReadyTaint, type Readiness } from './node-status.ts';
 import { SimulatedPod } from './pod.ts';
 
 export interface NodeOptions extends Partial<Behaviour> {
@@ -11,16 +12,10 @@ export interface NodeOptions extends Partial<Behaviour> {
   taints?: Json[];
   controlPlane?: boolean;
   bootID?: string;
+  kernelVersion?: string;
   /** Merged over the Node's first status. */
   status?: Json;
 }
-
-const READY_CONDITIONS = {
-  True: { reason: 'KubeletReady', message: 'kubelet is posting ready status' },
-  False: { reason: 'KubeletNotReady', message: 'container runtime is down' },
-  Unknown: { reason: 'NodeStatusUnknown', message: 'Kubelet stopped posting node status.' },
-};
-type Readiness = keyof typeof READY_CONDITIONS;
 
 /** A simulated machine with its kubelet. It executes nothing: it reports what would have happened. */
 export class Machine {
@@ -30,6 +25,7 @@ export class Machine {
   readonly ledger: Ledger;
   behaviour: Behaviour;
   bootID: string;
+  kernelVersion: string;
   isUp = true;
   isRegistered = false;
   private readonly background: Background;
@@ -38,18 +34,22 @@ export class Machine {
   private readonly states = new Set<State>();
   private readiness: Readiness = 'True';
   private readinessSince = timestamp();
+  private network?: Json;
+  private bootedAt?: number;
+  private isTainted = false;
   private currentReboot?: Reboot;
   private lastRebootPod?: SimulatedPod;
   private writes: Promise<unknown> = Promise.resolve();
 
   constructor(name: string, options: NodeOptions, background: Background) {
-    const { labels, annotations, taints, controlPlane, bootID, status, ...behaviour } = options;
+    const { labels, annotations, taints, controlPlane, bootID, kernelVersion, status, ...behaviour } = options;
     this.name = name;
     this.path = pathOf('nodes', '', name);
     this.background = background;
     this.ledger = new Ledger(background.entries, (node) => node === name);
     this.behaviour = { ...HEALTHY, ...behaviour };
     this.bootID = bootID ?? randomUUID();
+    this.kernelVersion = kernelVersion ?? '6.8.0-50-generic';
     const resources = { cpu: '64', memory: '256Gi', pods: '250' };
     const ownLabels = {
       // A label's value is shorter than the longest name.
@@ -74,6 +74,12 @@ export class Machine {
     return pods.map((pod) => pod.name).toSorted();
   }
 
+  /** Whether a workload container can start now. */
+  get startsContainers(): boolean {
+    if (!this.isUp || this.bootedAt === undefined) return this.isUp;
+    return !this.behaviour.holdContainers && Date.now() >= this.bootedAt + this.behaviour.containerStartMs;
+  }
+
   /** As last seen through the watch, which can lag a moment: `node()` reads the truth. */
   is(state: State): boolean {
     return this.states.has(state);
@@ -91,17 +97,24 @@ export class Machine {
   set(behaviour: Partial<Behaviour>): this {
     this.behaviour = { ...this.behaviour, ...behaviour };
     for (const pod of this.pods.values()) pod.sync();
+    if (this.startsContainers) void this.setTainted(false);
     return this;
   }
 
-  /** Lets go of the pods that `holdPending` and `holdRunning` hold. */
+  /** Lets go of the pods that `holdPending`, `holdRunning` and `holdContainers` hold. */
   release(): void {
-    this.set({ holdPending: [], holdRunning: [] });
+    this.set({ holdPending: [], holdRunning: [], holdContainers: false });
   }
 
   /** Sets whether the Node is Ready. One that is not still runs pods, and is Ready again after a reboot. */
   setReady(ready: boolean): Promise<void> {
     return this.report(ready ? 'True' : 'False');
+  }
+
+  /** Sets the Node's condition `NetworkUnavailable`, as a network plugin would. Its pods are not affected. */
+  setNetwork(available: boolean): Promise<void> {
+    this.network = networkCondition(available);
+    return this.heartbeat();
   }
 
   /** Posts the status again with a new heartbeat time. */
@@ -115,10 +128,12 @@ export class Machine {
     this.setUp(false);
     const reboot: Reboot = { node: this.name, at: Date.now(), by, cordoned: false, pods: this.workloadPods };
     this.currentReboot = reboot;
+    for (const pod of this.pods.values()) pod.onPowerOff();
     // A live read, because the watch of Nodes may lag the watch of pods.
     reboot.cordoned = (await this.background.persist(() => this.isCordoned())) ?? false;
     this.background.entries.reboots.push(reboot);
     const due = reboot.at + this.behaviour.rebootMs;
+    if (this.behaviour.gracefulShutdown) await this.shutDownPods();
     if (!this.behaviour.neverNotReady) await this.reportLost();
     this.background.after(Math.max(0, due - Date.now()), () => {
       if (this.currentReboot === reboot && !this.behaviour.neverReturns) void this.boot();
@@ -166,11 +181,14 @@ export class Machine {
   observeNode(node: Json): void {
     const cordoned = node?.spec.unschedulable === true;
     const held = node?.metadata.annotations?.['nodereload.io/held-by'] !== undefined;
-    const notReady = node?.status.conditions.some((c: Json) => c.type === 'Ready' && c.status !== 'True') === true;
+    const conditions: Json[] = node?.status.conditions ?? [];
+    const notReady = conditions.some(({ type, status }) => type === 'Ready' && status !== 'True');
+    const noNetwork = conditions.some(({ type, status }) => type === 'NetworkUnavailable' && status === 'True');
     this.record('held', held);
     this.record('cordoned', cordoned);
     this.record('notReady', notReady);
-    this.record('unavailable', held || cordoned || notReady);
+    this.record('noNetwork', noNetwork);
+    this.record('unavailable', held || cordoned || notReady || noNetwork);
     if (this.isRegistered === (node !== undefined)) return;
     this.isRegistered = node !== undefined;
     this.set({});
@@ -194,11 +212,28 @@ export class Machine {
     if (this.currentReboot) this.currentReboot.backAt = Date.now();
     this.currentReboot = undefined;
     this.bootID = randomUUID();
+    this.bootedAt = Date.now();
+    this.kernelVersion = this.behaviour.nextKernelVersion ?? this.kernelVersion;
+    if (this.behaviour.bootsWithoutNetwork) this.network = networkCondition(false);
     this.setUp(true);
     const reported = this.report(this.behaviour.bootsNotReady ? 'False' : 'True');
     for (const pod of this.pods.values()) pod.onBoot();
     this.set({});
+    // A timer can fire a millisecond early by the wall clock.
+    if (!this.startsContainers) this.background.after(this.behaviour.containerStartMs + 5, () => this.set({}));
     await reported;
+  }
+
+  /** The taint comes first, since it is what keeps a DaemonSet from replacing its pod at once. */
+  private async shutDownPods(): Promise<void> {
+    await this.setTainted(true);
+    await Promise.all([...this.pods.values()].map((pod) => pod.onGracefulShutdown()));
+  }
+
+  private async setTainted(on: boolean): Promise<void> {
+    if (on === this.isTainted) return;
+    this.isTainted = on;
+    await this.write(() => setNotReadyTaint(this.background.api, this.path, on));
   }
 
   private setUp(isUp: boolean): void {
@@ -216,7 +251,7 @@ export class Machine {
   /** Does the node lifecycle controller's part, without its wait. */
   private async reportLost(): Promise<void> {
     if (this.isUp) return;
-    for (const pod of this.pods.values()) pod.onNodeLost();
+    if (!this.behaviour.stalePods) for (const pod of this.pods.values()) pod.onNodeLost();
     await this.report('Unknown');
   }
 
@@ -224,16 +259,18 @@ export class Machine {
     if (readiness !== this.readiness) this.readinessSince = timestamp();
     this.readiness = readiness;
     const patch = { status: this.status() };
-    const request = (): Promise<unknown> => this.background.api.patch(`${this.path}/status`, patch, 'strategic');
+    await this.write(() => this.background.api.patch(`${this.path}/status`, patch, 'strategic'));
+  }
+
+  private async write(request: () => Promise<unknown>): Promise<void> {
     this.writes = this.writes.then(() => this.background.persist(request));
     await this.writes;
   }
 
   private status(): Json {
-    const times = { lastHeartbeatTime: timestamp(), lastTransitionTime: this.readinessSince };
     return {
-      conditions: [{ type: 'Ready', status: this.readiness, ...READY_CONDITIONS[this.readiness], ...times }],
-      nodeInfo: { bootID: this.bootID, operatingSystem: 'linux' },
+      conditions: [readyCondition(this.readiness, this.readinessSince), ...(this.network ? [this.network] : [])],
+      nodeInfo: { bootID: this.bootID, kernelVersion: this.kernelVersion, operatingSystem: 'linux' },
     };
   }
 }

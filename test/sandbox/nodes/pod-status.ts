@@ -5,6 +5,9 @@ import type { ContainerExit } from './behaviour.ts';
 export interface Container {
   name: string;
   image: string;
+  restartCount: number;
+  /** Set once it has started. */
+  containerID?: string;
 }
 
 function podStatus(containers: Container[], phase: string, ready: boolean, state: Json): Json {
@@ -12,14 +15,7 @@ function podStatus(containers: Container[], phase: string, ready: boolean, state
   return {
     phase,
     conditions: ['Ready', 'ContainersReady'].map((type) => ({ type, status, lastTransitionTime: timestamp() })),
-    containerStatuses: containers.map(({ name, image }) => ({
-      name,
-      image,
-      imageID: '',
-      restartCount: 0,
-      ready,
-      state,
-    })),
+    containerStatuses: containers.map((container) => ({ ...container, imageID: '', ready, state })),
   };
 }
 
@@ -33,6 +29,11 @@ export function ended(containers: Container[], startedAt: number, exit: Containe
   const times = { startedAt: timestamp(startedAt), finishedAt: timestamp() };
   const terminated = { reason: succeeded ? 'Completed' : 'Error', ...times, ...exit };
   return podStatus(containers, succeeded ? 'Succeeded' : 'Failed', false, { terminated });
+}
+
+export function shutDown(containers: Container[], startedAt: number): Json {
+  const message = 'Pod was terminated in response to imminent node shutdown.';
+  return { ...ended(containers, startedAt, { exitCode: 143 }), reason: 'Terminated', message };
 }
 
 export function unpullable(containers: Container[]): Json {

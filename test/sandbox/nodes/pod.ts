@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { pathOf, type Json } from '../plane/api.ts';
 import type { Background } from './background.ts';
 import type { ContainerExit, Role } from './behaviour.ts';
@@ -16,11 +17,17 @@ export class SimulatedPod {
   private readonly background: Background;
   private readonly uid: string;
   private readonly runUID?: string;
-  private readonly containers: statuses.Container[];
+  private readonly app?: string;
+  private readonly isStatic: boolean;
   private readonly request?: PodRequest;
+  private containers: statuses.Container[];
   private startedAt = Date.now();
   private deletedAt?: number;
+  /** What its status reads. */
   private ready?: boolean;
+  /** Its containers are running in this boot. */
+  private isAlive = false;
+  private isServing = false;
   private reportedUnpullable = false;
   private askedForReboot = false;
   private gone = false;
@@ -34,7 +41,9 @@ export class SimulatedPod {
     this.uid = metadata.uid;
     this.role = metadata.labels?.['nodereload.io/role'];
     this.runUID = metadata.labels?.['nodereload.io/run-uid'];
-    this.containers = spec.containers.map(({ name, image }: Json) => ({ name, image }));
+    this.app = metadata.labels?.app;
+    this.isStatic = metadata.annotations?.['kubernetes.io/config.mirror'] !== undefined;
+    this.containers = spec.containers.map(({ name, image }: Json) => ({ name, image, restartCount: 0 }));
     this.request = this.role && readRequest(spec);
     this.phase = hasEnded(status) ? 'ended' : 'pending';
   }
@@ -42,11 +51,13 @@ export class SimulatedPod {
   observe({ metadata, status }: Json): void {
     if (metadata.deletionTimestamp) this.deletedAt ??= Date.now();
     if (hasEnded(status)) this.phase = 'ended';
+    if (this.deletedAt || this.phase === 'ended') this.setServing(false);
     this.sync();
   }
 
   forget(): void {
     this.gone = true;
+    this.setServing(false);
   }
 
   sync(): void {
@@ -81,7 +92,19 @@ export class SimulatedPod {
 
   end(exit: ContainerExit): Promise<unknown> {
     this.phase = 'ended';
+    this.setServing(false);
     return this.report(statuses.ended(this.containers, this.startedAt, exit));
+  }
+
+  onPowerOff(): void {
+    this.isAlive = false;
+    this.setServing(false);
+  }
+
+  async onGracefulShutdown(): Promise<void> {
+    if (this.role || this.isStatic || this.phase === 'ended') return;
+    this.phase = 'ended';
+    await this.report(statuses.shutDown(this.containers, this.startedAt));
   }
 
   onNodeLost(): void {
@@ -89,16 +112,38 @@ export class SimulatedPod {
   }
 
   onBoot(): void {
-    if (this.phase !== 'running') return;
-    if (this.role) void this.end({ exitCode: 255, reason: 'Unknown' });
-    else this.startedAt = Date.now();
+    if (this.phase === 'running' && this.role) void this.end({ exitCode: 255, reason: 'Unknown' });
   }
 
   private runWorkload(): void {
-    if (this.phase === 'pending') this.startedAt = Date.now();
+    if (!this.isAlive) {
+      if (!this.machine.startsContainers) return;
+      this.startContainers();
+    }
+    const { podsNeverReady, podStartMs, unreadyApps } = this.machine.behaviour;
+    const hasStarted = this.ready || (!podsNeverReady && this.isDue(this.startedAt + podStartMs));
+    const ready = hasStarted && !unreadyApps.some((app) => app === this.app);
+    this.setServing(ready);
+    this.setReady(ready);
+  }
+
+  private startContainers(): void {
+    this.containers = this.containers.map((container) => ({
+      ...container,
+      restartCount: container.restartCount + (container.containerID ? 1 : 0),
+      containerID: `containerd://${randomUUID()}`,
+    }));
     this.phase = 'running';
-    const { podsNeverReady, podStartMs } = this.machine.behaviour;
-    this.setReady(this.ready || (!podsNeverReady && this.isDue(this.startedAt + podStartMs)));
+    this.isAlive = true;
+    this.startedAt = Date.now();
+    this.ready = undefined;
+  }
+
+  private setServing(ready: boolean): void {
+    if (ready === this.isServing) return;
+    this.isServing = ready;
+    const { machine, name, app } = this;
+    this.background.entries.podChanges.push({ node: machine.name, at: Date.now(), pod: name, app, ready });
   }
 
   private setReady(ready: boolean): void {
@@ -109,11 +154,11 @@ export class SimulatedPod {
 
   private runJob(role: Role): void {
     if (this.phase === 'pending') this.admit(role);
-    const { holdRunning, fail, jobMs } = this.machine.behaviour;
+    const { holdRunning, fail, jobMs, successMessage } = this.machine.behaviour;
     if (this.phase !== 'running' || this.askedForReboot || holdRunning.includes(role)) return;
     if (fail[role]) void this.end(fail[role]);
     else if (role === 'reboot') this.reboot();
-    else if (this.isDue(this.startedAt + jobMs)) void this.end({ exitCode: 0 });
+    else if (this.isDue(this.startedAt + jobMs)) void this.end({ exitCode: 0, message: successMessage[role] });
   }
 
   private admit(role: Role): void {
@@ -126,8 +171,7 @@ export class SimulatedPod {
       if (!this.reportedUnpullable) void this.report(statuses.unpullable(this.containers));
       this.reportedUnpullable = true;
     } else {
-      this.phase = 'running';
-      this.startedAt = Date.now();
+      this.startContainers();
       const { outcome } = this.start();
       if (outcome === 'ran') this.setReady(true);
       else void this.end({ exitCode: GUARD_EXIT_CODES[outcome] });
