@@ -2,8 +2,12 @@ import type { ControllerFactory } from './manager/controller.ts';
 import { RunController } from './nodereload/controller.ts';
 import { RunMetrics } from './nodereload/metrics.ts';
 import type { ServiceOptions } from './nodereload/toolkit.ts';
+import { PolicyController } from './policy/controller.ts';
 
 /** Every controller that the manager runs. */
 export function controllersFor(services: ServiceOptions): ControllerFactory[] {
-  return [(context) => new RunController(context, services, new RunMetrics(context.metrics.registry))];
+  return [
+    (context) => new RunController(context, services, new RunMetrics(context.metrics.registry)),
+    (context) => new PolicyController(context),
+  ];
 }

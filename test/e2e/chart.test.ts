@@ -168,6 +168,8 @@ describe('an installed release', () => {
       'deployments.apps [list watch]',
       'events [create list]',
       'jobs.batch [create delete get list patch watch]',
+      'nodereloadpolicies.nodereload.io [list watch]',
+      'nodereloadpolicies.nodereload.io/status [patch]',
       'nodereloads.nodereload.io [get list patch watch]',
       'nodereloads.nodereload.io/status [patch]',
       'nodes [get list patch reload watch]',
@@ -176,6 +178,7 @@ describe('an installed release', () => {
       'poddisruptionbudgets.policy [list watch]',
       'pods [create get list watch]',
       'pods/eviction [create]',
+      'pods/log [get]',
       'replicasets.apps [list watch]',
       'statefulsets.apps [list watch]',
       'volumeattachments.storage.k8s.io [list watch]',
@@ -258,6 +261,7 @@ describe('an installed release', () => {
     await helm('uninstall');
     await eventually(async () =>
       expect(await installed()).toEqual([
+        'customresourcedefinition.apiextensions.k8s.io/nodereloadpolicies.nodereload.io',
         'customresourcedefinition.apiextensions.k8s.io/nodereloads.nodereload.io',
         'validatingadmissionpolicy.admissionregistration.k8s.io/nodereload-runs',
         'validatingadmissionpolicybinding.admissionregistration.k8s.io/nodereload-runs',

@@ -18,7 +18,10 @@ rules:
     resources: [nodereloads]
     verbs: [get, list, watch, patch]
   - apiGroups: [nodereload.io]
-    resources: [nodereloads/status]
+    resources: [nodereloadpolicies]
+    verbs: [list, watch]
+  - apiGroups: [nodereload.io]
+    resources: [nodereloads/status, nodereloadpolicies/status]
     verbs: [patch]
   # The admission policy asks for reload on every write of a status.
   - apiGroups: ['']
@@ -31,6 +34,10 @@ rules:
   - apiGroups: ['']
     resources: [pods/eviction]
     verbs: [create]
+  # For the output of a command that ends late.
+  - apiGroups: ['']
+    resources: [pods/log]
+    verbs: [get]
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list, watch, create, patch, delete]

@@ -9,7 +9,7 @@ metadata:
     {{- end }}
 rules:
   - apiGroups: [nodereload.io]
-    resources: [nodereloads]
+    resources: [nodereloads, nodereloadpolicies]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -50,5 +50,5 @@ rules:
     resources: [nodes]
     verbs: [get, list, watch, reload]
   - apiGroups: [nodereload.io]
-    resources: [nodereloads]
+    resources: [nodereloads, nodereloadpolicies]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]

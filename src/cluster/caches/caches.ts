@@ -1,6 +1,9 @@
 import { NODE_RELOADS, RUN_UID_LABEL } from '../../api/constants.ts';
+import { POLICIES } from '../../api/policy/kind.ts';
 import { type Cached, Store } from '../../kube/cache/store.ts';
 import * as resources from '../../kube/client/resources.ts';
+import { type Policy, readPolicy } from '../../model/policy.ts';
+import type { RawObject } from '../../model/stored.ts';
 import { type CachedJob, type RawJob, transformJob } from './jobs.ts';
 import { ownerIndex } from './metadata.ts';
 import { type CachedNode, type RawNode, transformNode } from './nodes.ts';
@@ -24,6 +27,7 @@ export type WorkloadKind = (typeof WORKLOAD_KINDS)[number];
 /** All that the controller knows of the cluster, in only the fields that it reads. */
 export interface Caches {
   runs: RunStore;
+  policies: Store<RawObject, Policy>;
   nodes: Store<RawNode, CachedNode>;
   pods: Store<RawPod, CachedPod>;
   jobs: Store<RawJob, CachedJob>;
@@ -37,6 +41,7 @@ const ifAny = (value: string | undefined): string[] => (value ? [value] : []);
 export function createCaches(): Caches {
   return {
     runs: new RunStore(),
+    policies: new Store(readPolicy),
     nodes: new Store(transformNode, {
       heldBy: (node) => ifAny(node.heldBy),
       held: (node) => ifAny(node.heldBy && 'true'),
@@ -61,16 +66,23 @@ export interface Watch {
   store: Store<unknown, Cached>;
   labelSelector?: string;
   pageSize?: number;
+  /** Its CRD may be missing, and the cache is then empty. Any other failure makes it stale, but delays no start. */
+  optional?: boolean;
 }
 
 export function watchOf<Raw, T extends Cached>(resource: resources.Resource, store: Store<Raw, T>): Watch {
   return { resource, store: store as unknown as Watch['store'] };
 }
 
+export function policyWatch(caches: Caches): Watch {
+  return { ...watchOf(POLICIES, caches.policies), optional: true };
+}
+
 export function watchesOf(caches: Caches): Watch[] {
   return [
     // One run can be a megabyte.
     { ...watchOf(NODE_RELOADS, caches.runs), pageSize: 25 },
+    policyWatch(caches),
     watchOf(resources.NODES, caches.nodes),
     watchOf(resources.PODS, caches.pods),
     { ...watchOf(resources.JOBS, caches.jobs), labelSelector: RUN_UID_LABEL },

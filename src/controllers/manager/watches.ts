@@ -3,11 +3,12 @@ import type { Watch } from '../../cluster/caches/caches.ts';
 import { problemOf } from '../../cluster/problems.ts';
 import { Reflector } from '../../kube/cache/reflector.ts';
 import type { Cached } from '../../kube/cache/store.ts';
-import type { KubeClient } from '../../kube/client/client.ts';
+import { KubeClient } from '../../kube/client/client.ts';
 import type { Resource } from '../../kube/client/resources.ts';
 import type { Problem } from '../../model/problem.ts';
 import type { Controller } from './controller.ts';
 import type { ManagerMetrics } from './metrics.ts';
+import { OptionalResource } from './optional-resource.ts';
 
 export interface WatchOptions {
   client: KubeClient;
@@ -23,6 +24,8 @@ interface Running {
   reflector: Reflector<unknown, Cached>;
   controllers: Controller[];
   problem?: Problem;
+  /** For an optional watch: resolves at its first failure. */
+  failed: Promise<void>;
 }
 
 /** Keeps the shared caches filled, and tells each controller whether those that it reads can be trusted. */
@@ -31,12 +34,12 @@ export class Watches {
 
   constructor(private readonly options: WatchOptions) {}
 
-  /** Resolves once each of the controller's caches holds a whole list. */
+  /** Resolves once each of the controller's caches holds a whole list. An optional one may have failed instead. */
   async start(controller: Controller): Promise<void> {
     const lists = controller.watches.map((watch) => {
       const running = this.running.get(watch.store) ?? this.add(watch);
       running.controllers.push(controller);
-      return running.reflector.start();
+      return Promise.race([running.reflector.start(), running.failed]);
     });
     await Promise.all(lists);
   }
@@ -45,16 +48,22 @@ export class Watches {
     for (const { reflector } of this.running.values()) reflector.stop();
   }
 
-  private add({ resource, store, labelSelector, pageSize = 250 }: Watch): Running {
-    const { client, watchSeconds } = this.options;
+  private add({ resource, store, labelSelector, pageSize = 250, optional }: Watch): Running {
+    const { client: shared, watchSeconds } = this.options;
+    const client = optional ? new KubeClient(new OptionalResource(shared.transport, resource)) : shared;
+    let fail: () => void;
+    const failed = new Promise<void>((resolve) => (fail = resolve));
     const reflector = new Reflector(client, resource, store, {
       labelSelector,
       pageSize,
       watchSeconds,
       graceMs: watchSeconds && Math.min(LONGEST_GRACE_MS, watchSeconds * 1000),
-      onHealth: (error) => this.healthChanged(running, resource, error),
+      onHealth: (error) => {
+        this.healthChanged(running, resource, error);
+        if (optional && error) fail();
+      },
     });
-    const running: Running = { reflector, controllers: [] };
+    const running: Running = { reflector, controllers: [], failed };
     this.running.set(store, running);
     return running;
   }

@@ -32,7 +32,7 @@ const GROUPS = {
   '/apis/storage.k8s.io/v1': ['volumeattachments'],
   '/apis/rbac.authorization.k8s.io/v1': ['clusterrolebindings', 'clusterroles', 'rolebindings', 'roles'],
   '/apis/apiextensions.k8s.io/v1': ['customresourcedefinitions'],
-  '/apis/nodereload.io/v1alpha1': ['nodereloads'],
+  '/apis/nodereload.io/v1alpha1': ['nodereloadpolicies', 'nodereloads', 'nodereloadschedules'],
 } as const;
 
 export type Resource = (typeof GROUPS)[keyof typeof GROUPS][number];

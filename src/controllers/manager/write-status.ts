@@ -1,0 +1,20 @@
+import type { Cached, Store } from '../../kube/cache/store.ts';
+import type { KubeClient } from '../../kube/client/client.ts';
+import type { Resource } from '../../kube/client/resources.ts';
+import { jsonEqual } from '../../util/json.ts';
+
+/** Replaces an object's status whole, if it differs, and on condition that the object has not changed since it was read. */
+export async function writeStatus<Raw, T extends Cached & { status: object }>(
+  client: KubeClient,
+  resource: Resource,
+  store: Store<Raw, T>,
+  { namespace, name, resourceVersion, status: before }: T,
+  status: object,
+): Promise<void> {
+  if (jsonEqual(before, status)) return;
+  const stored = await client.jsonPatch<Raw>(resource, { namespace, name, subresource: 'status' }, [
+    { op: 'replace', path: '/metadata/resourceVersion', value: resourceVersion },
+    { op: 'add', path: '/status', value: status },
+  ]);
+  store.writeThrough(stored);
+}

@@ -1,0 +1,50 @@
+import type { PolicyStatus } from '../../api/policy/status.ts';
+import type { Labels } from '../../api/selector.ts';
+import { clip, count, listSome } from '../../api/text.ts';
+import type { Policy } from '../../model/policy.ts';
+import { readinessConditions } from '../status/readiness.ts';
+import { MESSAGE_BYTES } from '../status/size.ts';
+import { capOf, describeFreeze, freezeState, selects } from './limits.ts';
+
+export interface PolicyNode {
+  name: string;
+  labels: Labels;
+  /** Held by a run, or unhealthy. */
+  unavailable: boolean;
+}
+
+function availability(selected: number, unavailable: string[], cap: number | undefined): string {
+  if (selected === 0) return 'It selects no Node.';
+  const names = unavailable.length > 0 ? ` (${listSome(unavailable.toSorted())})` : '';
+  const limit = cap === undefined ? 'with no cap' : `and at most ${cap} may be`;
+  return `${unavailable.length} of ${count(selected, 'Node')} unavailable${names}, ${limit}.`;
+}
+
+/** A policy's status, and when it changes although nothing has happened. */
+export function policyStatus(
+  policy: Policy,
+  nodes: PolicyNode[],
+  now: number,
+): { status: PolicyStatus; wakeAt?: number } {
+  const observedGeneration = policy.generation;
+  if (policy.defect !== undefined) {
+    const message = `${clip(policy.defect, MESSAGE_BYTES)}. No Node starts until this is fixed.`;
+    const conditions = readinessConditions(policy, { ready: false, reason: 'InvalidSpec', message }, now);
+    return { status: { frozen: false, message, observedGeneration, conditions } };
+  }
+  const selected = nodes.filter(({ labels }) => selects(policy, labels));
+  const unavailable = selected.filter((node) => node.unavailable).map(({ name }) => name);
+  const cap = capOf(policy, selected.length);
+  const { freeze, changesAt } = freezeState(policy.freezes, now);
+  const usage = availability(selected.length, unavailable, cap);
+  const status: PolicyStatus = {
+    selected: selected.length,
+    unavailable: unavailable.length,
+    maxUnavailable: cap,
+    frozen: freeze !== undefined,
+    message: freeze ? `${usage} Frozen ${describeFreeze(freeze)}` : usage,
+    observedGeneration,
+    conditions: readinessConditions(policy, { ready: true, reason: 'InForce', message: 'Runs keep to it.' }, now),
+  };
+  return { status, wakeAt: changesAt };
+}

@@ -1,0 +1,57 @@
+import type { Amount } from '../api/fields.ts';
+import { policySpecSchema } from '../api/policy/spec.ts';
+import { type PolicyStatus, policyStatusSchema } from '../api/policy/status.ts';
+import { type LabelSelector, selectorFault } from '../api/selector.ts';
+import { printable } from '../api/text.ts';
+import { type RawObject, readableFields, specIssue } from './stored.ts';
+
+/** It holds from `from`, and no longer at `until`. Both are in milliseconds since the epoch. */
+export interface Freeze {
+  reason: string;
+  from?: number;
+  until?: number;
+}
+
+export interface PolicyRules {
+  name: string;
+  /** Absent for every Node. */
+  selector?: LabelSelector;
+  maxUnavailable?: Amount;
+  freezes: Freeze[];
+  /** What is wrong with its spec. It then has no selector, cap or freezes, and no Node may start. */
+  defect?: string;
+}
+
+export interface Policy extends PolicyRules {
+  uid: string;
+  resourceVersion: string;
+  generation: number;
+  status: Partial<PolicyStatus>;
+}
+
+const timeOf = (text: string | undefined): number | undefined => (text === undefined ? undefined : Date.parse(text));
+
+export function readPolicyRules(name: string, written: unknown): PolicyRules {
+  const { data: spec, error } = policySpecSchema.safeParse(written);
+  if (!spec) return { name, freezes: [], defect: specIssue(error) };
+  const fault = spec.selector && selectorFault(spec.selector);
+  if (fault) return { name, freezes: [], defect: printable(`spec.selector: ${fault}`) };
+  const freezes = (spec.freezes ?? []).map(({ reason, from, until }) => ({
+    reason: printable(reason),
+    from: timeOf(from),
+    until: timeOf(until),
+  }));
+  return { ...spec, name, freezes };
+}
+
+/** Never throws: a spec that cannot be used comes back with its defect named. */
+export function readPolicy({ metadata, spec, status }: RawObject): Policy {
+  const { name, uid, resourceVersion, generation = 1 } = metadata;
+  return {
+    ...readPolicyRules(name, spec),
+    uid,
+    resourceVersion,
+    generation,
+    status: readableFields(policyStatusSchema, status),
+  };
+}
