@@ -56,6 +56,11 @@ prometheus:
     # -- Key of the CA.
     key: ca.crt
 
+# -- Name of the cluster in notifications.
+clusterName: ''
+# -- Receivers of [notifications](how-to/notifications.md), each with `name`, `format` and `url.secretName`.
+notifications: []
+
 # -- Requests and limits of the controller. Its memory grows with the number of pods in the cluster.
 resources:
   requests:

@@ -1,6 +1,8 @@
 import { setFlagsFromString } from 'node:v8';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
+import type { ControllerFactory } from '../controllers/manager/controller.ts';
+import { clusterNameOption } from './notify-command.ts';
 
 interface Flags {
   kubeconfig?: string;
@@ -20,6 +22,8 @@ interface Flags {
   prometheusUrl?: string;
   prometheusTokenFile?: string;
   prometheusCaFile?: string;
+  notificationsFile?: string;
+  clusterName?: string;
   logLevel: string;
 }
 
@@ -34,6 +38,16 @@ function webAddress(text: string): string {
   throw new InvalidArgumentError('Give a URL that starts with https:// or http://.');
 }
 
+async function notifierFor({ notificationsFile: file, clusterName }: Flags): Promise<ControllerFactory[]> {
+  if (file === undefined) return [];
+  const [{ Notifier }, { loadReceivers }] = await Promise.all([
+    import('../controllers/notifier/controller.ts'),
+    import('../services/notifications/receivers.ts'),
+  ]);
+  const options = { receivers: await loadReceivers(file), reload: () => loadReceivers(file), cluster: clusterName };
+  return [(context) => new Notifier(context, options)];
+}
+
 async function runController(flags: Flags): Promise<void> {
   // Left alone, V8 lets garbage grow to three times the live heap, and a container is sized for the peak.
   setFlagsFromString('--heap-growing-percent=50');
@@ -46,6 +60,7 @@ async function runController(flags: Flags): Promise<void> {
     import('../controllers/manager/manager.ts'),
     import('../controllers/controllers.ts'),
   ]);
+  const notifier = await notifierFor(flags);
   const connection = loadConnection(flags);
   const log = pino({
     level: flags.logLevel,
@@ -72,7 +87,7 @@ async function runController(flags: Flags): Promise<void> {
         tokenFile: flags.prometheusTokenFile,
         caFile: flags.prometheusCaFile,
       },
-    }),
+    }).concat(notifier),
     log,
   }).run(stop.signal);
   // A request that was cut off at shutdown would keep the process alive until its deadline.
@@ -116,6 +131,8 @@ export function controllerCommand(): Command {
     .option('--prometheus-url <url>', 'the Prometheus server that answers gates.blockingQueries', webAddress)
     .option('--prometheus-token-file <file>', 'a bearer token for it, read for each query')
     .option('--prometheus-ca-file <file>', 'the certificates that sign its own')
+    .option('--notifications-file <file>', 'a YAML list of receivers of notifications, read again when it changes')
+    .addOption(clusterNameOption())
     .addOption(
       new Option('--log-level <level>', 'the least level that is logged')
         .choices(['trace', 'debug', 'info', 'warn', 'error'])

@@ -4,3 +4,9 @@ export function messageOf(error: unknown): string {
   const { message } = Object(error) as { message?: unknown };
   return (typeof message === 'string' && message) || String(error);
 }
+
+/** Node's code for an error or its cause, such as `ECONNREFUSED`. Unlike a message, it holds no address or path. */
+export function codeOf(error: unknown): string | undefined {
+  const { code, cause } = Object(error) as { code?: unknown; cause?: unknown };
+  return typeof code === 'string' ? code : cause === undefined ? undefined : codeOf(cause);
+}

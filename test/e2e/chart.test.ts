@@ -184,9 +184,10 @@ describe('an installed release', () => {
       'volumeattachments.storage.k8s.io [list watch]',
     ];
     const lease = ['leases.coordination.k8s.io [create]', 'leases.coordination.k8s.io [nodereload] [get update]'];
+    const outbox = ['configmaps [create]', 'configmaps [nodereload-outbox] [get update]'];
 
     expect(await controllerRights('default')).toEqual(everywhere);
-    expect(await controllerRights(SYSTEM_NAMESPACE)).toEqual([...everywhere, ...lease].toSorted());
+    expect(await controllerRights(SYSTEM_NAMESPACE)).toEqual([...everywhere, ...lease, ...outbox].toSorted());
 
     await sandbox.upgradeChart({ values: { instaclustr: { enabled: true, url: 'http://127.0.0.1:1' } } });
     const withSecrets = [...everywhere, 'secrets [get]'].toSorted();

@@ -1,16 +1,21 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeAll, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { CONTROLLER_USER, eventually, nodeList, PROJECT_ROOT, useSandbox } from '../sandbox/jest.ts';
+import { ReceiverStandIn } from '../sandbox/receiver.ts';
 import { describeWithPromtool } from './support/promtool.ts';
 
 const ELECTED = { leaderElect: true, args: ['--lease-seconds=600'] };
 const sandbox = useSandbox({ controller: false, audit: true });
 const read = (path) => readFileSync(join(PROJECT_ROOT, path), 'utf8');
 
+const receiver = new ReceiverStandIn();
+afterAll(() => receiver.stop());
+
 let leader;
 let scope;
 let failed;
+let corrupt;
 
 const labelsIn = (text = '') => Object.fromEntries([...text.matchAll(/(\w+)="([^"]*)"/g)].map((pair) => pair.slice(1)));
 
@@ -31,7 +36,11 @@ async function values(name) {
 // One run of each fate, which the tests then read about. Only the last test changes them.
 beforeAll(async () => {
   const proxy = await sandbox.startProxy();
-  leader = await sandbox.startController({ ...ELECTED, via: proxy });
+  const [urlFile, file] = ['url', 'receivers.yaml'].map((name) => join(sandbox.plane.dir, name));
+  writeFileSync(urlFile, (await receiver.start()).url);
+  writeFileSync(file, JSON.stringify([{ name: 'ops', format: 'cloudevents', urlFile }]));
+  const args = [...ELECTED.args, `--notifications-file=${file}`];
+  leader = await sandbox.startController({ ...ELECTED, args, via: proxy });
   scope = await sandbox.scope();
   const [first, second, skipped] = await scope.addNodes(3, { rebootMs: 1100 });
   const [broken] = await scope.addNodes(1, { fail: { reboot: { exitCode: 127 } } });
@@ -42,7 +51,7 @@ beforeAll(async () => {
   const succeeded = await scope.createRun({ action: 'Reboot', nodes, maxUnavailable: 2, skipNodes: [skipped.name] });
   failed = await scope.createRun({ action: 'Reboot', nodes: nodeList(broken) });
   const running = await scope.createRun({ action: 'HostCommand', command: ['true'], nodes: nodeList(busy) });
-  const corrupt = await scope.createRun({ action: 'Reboot', nodes: nodeList(skipped), state: 'Paused' });
+  corrupt = await scope.createRun({ action: 'Reboot', nodes: nodeList(skipped), state: 'Paused' });
   await corrupt.waitForPhase('Paused');
   await sandbox.api.patch(`${corrupt.path}/status`, { status: { totalNodes: 7 } });
   await Promise.all([
@@ -87,21 +96,36 @@ test("requests are counted as the API server's own log has them", async () => {
   });
 });
 
-test('no label names a node, a run or a namespace', async () => {
-  const ours = (await samples(leader)).filter(({ metric }) => metric.startsWith('nodereload_'));
+test('the runs that are in trouble are named', async () => {
+  const { namespace } = scope;
+  const [{ nodeID }] = (await failed.status()).failedNodes;
+  expect(await values('run_failed')).toEqual({ [`${namespace} ${failed.name} TooManyFailures`]: 1 });
+  expect(await values('failed_node_held')).toEqual({ [`${namespace} ${failed.name} ${nodeID}`]: 1 });
+  expect(await values('run_stalled')).toEqual({ [`${namespace} ${corrupt.name}`]: 1 });
+});
+
+test('no other label names a node, a run or a namespace', async () => {
+  const naming = /^nodereload_(run_failed|run_stalled|failed_node_held)\b.*/gm;
+  const ours = (await samples(leader)).filter(
+    ({ metric }) => metric.startsWith('nodereload_') && !metric.match(naming),
+  );
   const names = new Set(ours.flatMap(({ labels }) => Object.keys(labels)));
   expect([...names].toSorted()).toEqual([
     'action',
+    'cause',
     'class',
     'code',
     'le',
     'method',
     'outcome',
     'phase',
+    'receiver',
     'state',
     'step',
   ]);
-  expect((await leader.get('/metrics')).body).not.toMatch(new RegExp(`\\b${scope.namespace}\\b|run-\\d`));
+  expect((await leader.get('/metrics')).body.replace(naming, '')).not.toMatch(
+    new RegExp(`\\b${scope.namespace}\\b|run-\\d`),
+  );
 });
 
 test.each(['charts/nodereload/files/alerts.yaml', 'charts/nodereload/files/dashboard.json'])(
@@ -151,6 +175,7 @@ test('the gauges follow the Lease and the cluster, and a new leader counts no no
   await failed.delete();
   await eventually(async () => expect(await values('runs')).toEqual({ Succeeded: 1, Running: 1 }));
   expect(await values('held_nodes')).toEqual({ active: 1 });
+  expect(await values('run_failed')).toEqual({});
   expect(await values('nodes_total')).toEqual({});
   expect(await values('errors_total')).toEqual({});
 });

@@ -10,14 +10,26 @@ groups:
           summary: No NodeReload controller leads.
           description: Runs do not move, and cordoned nodes stay cordoned. Look at the controller's pods and their logs.
 
+      # The totals, here and for held nodes, serve a scrape that drops the series with names.
       - alert: NodeReloadRunStalled
-        expr: max without (instance, pod) (nodereload_runs_stalled) > 0
+        expr: |
+          max without (instance, pod) (
+            nodereload_run_stalled or (nodereload_runs_stalled > 0 unless on () nodereload_run_stalled)
+          )
         for: 10m
         labels:
           severity: warning
         annotations:
-          summary: A run cannot go on until someone acts.
-          description: '`kubectl get nr -A -o wide` shows which, and what to do.'
+          summary: The run {{ with $labels.run }}{{ $labels.run_namespace }}/{{ . }} {{ end }}cannot go on until someone acts.
+          description: '`kubectl get nr -A -o wide` shows what to do.'
+
+      - alert: NodeReloadRunFailed
+        expr: max without (instance, pod) (nodereload_run_failed)
+        labels:
+          severity: warning
+        annotations:
+          summary: The run {{ $labels.run_namespace }}/{{ $labels.run }} failed ({{ $labels.reason }}).
+          description: '`kubectl nodereload status {{ $labels.run }} -n {{ $labels.run_namespace }}` gives the cause.'
 
       # increase() misses a counter that starts above zero, so these two also look for new series.
       - alert: NodeReloadNodeFailed
@@ -45,12 +57,16 @@ groups:
           description: The leader's log names the run and the error.
 
       - alert: NodeReloadFailedNodeHeld
-        expr: max without (instance, pod) (nodereload_held_nodes{state="failed"}) > 0
+        expr: |
+          max without (instance, pod) (
+            nodereload_failed_node_held
+            or (nodereload_held_nodes{state="failed"} > 0 unless on () nodereload_failed_node_held)
+          )
         for: 30m
         labels:
           severity: warning
         annotations:
-          summary: A failed node is still held.
+          summary: A failed node is still held{{ with $labels.run }} by {{ $labels.run_namespace }}/{{ . }} ({{ $labels.node_id }}){{ end }}.
           description: It counts against maxUnavailable. Fix it and raise spec.attempt, or add it to spec.skipNodes.
 
       - alert: NodeReloadAPIErrors
@@ -61,3 +77,28 @@ groups:
         annotations:
           summary: The controller's requests keep failing.
           description: It retries by itself. The leader's log says which server fails, and how.
+
+      - alert: NodeReloadNotificationsFailing
+        expr: max without (instance, pod) (nodereload_notifications_oldest_seconds) > 900
+        labels:
+          severity: warning
+        annotations:
+          summary: Notifications do not reach the receiver {{ $labels.receiver }}.
+          description: They are kept for 36 hours. The leader's log has the cause, under "delivery failed".
+
+      - alert: NodeReloadNotificationsDropped
+        expr: sum without (instance, pod) (increase(nodereload_notifications_dropped_total{cause!="ReceiverRemoved"}[1h])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: Notifications for the receiver {{ $labels.receiver }} were dropped ({{ $labels.cause }}).
+          description: '`kubectl get nr -A -o wide` shows what they would have told.'
+
+      - alert: NodeReloadNotificationsFileInvalid
+        expr: min without (instance, pod) (nodereload_notifications_file_valid) == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: The receivers of notifications cannot be read.
+          description: The last good ones are in use, but a controller that restarts will refuse the file. The leader's log has the cause.

@@ -57,7 +57,45 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | 
 - --prometheus-ca-file=/etc/nodereload/prometheus/ca.crt
 {{- end }}
 {{- end }}
+{{- if .Values.notifications }}
+- --notifications-file=/etc/nodereload/notifications/receivers.yaml
+{{- end }}
+{{- with .Values.clusterName }}
+- {{ printf "--cluster-name=%s" . | quote }}
+{{- end }}
 {{- range .Values.extraArgs }}
 - {{ quote . }}
+{{- end }}
+{{- end }}
+
+{{/* Takes (list SECRET KEY PATH): a source of a projected volume. */}}
+{{- define "nodereload.secretFile" -}}
+- secret:
+    name: {{ index . 0 | quote }}
+    items: [{key: {{ index . 1 | quote }}, path: {{ index . 2 | quote }}}]
+{{- end }}
+
+{{/* The sources of each folder under /etc/nodereload. A folder without any is null. */}}
+{{- define "nodereload.folders" -}}
+prometheus:
+  {{- include "nodereload.serviceFiles" .Values.prometheus | nindent 2 }}
+notifications:
+  {{- if .Values.notifications }}
+  - configMap: {name: nodereload-notifications}
+  {{- end }}
+  {{- range $receiver := .Values.notifications }}
+  {{- include "nodereload.secretFile" (list .url.secretName (.url.key | default "url") (printf "%s.url" .name)) | nindent 2 }}
+  {{- with .signingKey }}
+  {{- include "nodereload.secretFile" (list .secretName (.key | default "key") (printf "%s.key" $receiver.name)) | nindent 2 }}
+  {{- end }}
+  {{- end }}
+{{- end }}
+
+{{- define "nodereload.serviceFiles" -}}
+{{- if .bearerToken.secretName }}
+{{ include "nodereload.secretFile" (list .bearerToken.secretName .bearerToken.key "token") }}
+{{- end }}
+{{- if .ca.secretName }}
+{{ include "nodereload.secretFile" (list .ca.secretName .ca.key "ca.crt") }}
 {{- end }}
 {{- end }}

@@ -1,5 +1,7 @@
-{{- $token := .Values.prometheus.bearerToken }}
-{{- $ca := .Values.prometheus.ca }}
+{{- $folders := dict }}
+{{- range $name, $sources := include "nodereload.folders" . | fromYaml }}
+{{- if $sources }}{{ $_ := set $folders $name $sources }}{{ end }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -77,23 +79,18 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-      {{- if or $token.secretName $ca.secretName }}
+      {{- with $folders }}
           volumeMounts:
-            - {name: prometheus, mountPath: /etc/nodereload/prometheus, readOnly: true}
+            {{- range $name, $_ := . }}
+            - {name: {{ $name }}, mountPath: /etc/nodereload/{{ $name }}, readOnly: true}
+            {{- end }}
       volumes:
-        - name: prometheus
+        {{- range $name, $sources := . }}
+        - name: {{ $name }}
           projected:
             sources:
-              {{- if $token.secretName }}
-              - secret:
-                  name: {{ quote $token.secretName }}
-                  items: [{key: {{ quote $token.key }}, path: token}]
-              {{- end }}
-              {{- if $ca.secretName }}
-              - secret:
-                  name: {{ quote $ca.secretName }}
-                  items: [{key: {{ quote $ca.key }}, path: ca.crt}]
-              {{- end }}
+              {{- toYaml $sources | nindent 14 }}
+        {{- end }}
       {{- end }}
       {{- with .Values.nodeSelector }}
       nodeSelector:

@@ -1,5 +1,7 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { PHASES } from '../../api/nodereload/status.ts';
+import { finishTime } from '../../machines/notifier/run-news.ts';
+import { stallOf } from '../../machines/notifier/stalls.ts';
 import type { StoredRun } from '../../model/run.ts';
 
 export interface Sources {
@@ -9,7 +11,11 @@ export interface Sources {
 
 const STEP_BUCKETS = [0.1, 0.5, 1, 5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600];
 
-/** No label names a node or a run, so the number of series is fixed. */
+const MOST_NAMED_SERIES = 100;
+/** A Failed run may be kept for months, and its alert should end. */
+const FAILURE_SHOWS_MS = 86_400_000;
+
+/** Only the gauges of trouble name a run or a node, and each has a limited number of series. */
 export class RunMetrics {
   /** Set once this process leads. A standby has no caches, and reports no runs. */
   sources?: Sources;
@@ -55,6 +61,36 @@ export class RunMetrics {
       const waiting = statuses.flatMap(({ failedNodes, pendingNodes }) => [...failedNodes, ...pendingNodes]);
       gauge.set({ state: 'failed' }, waiting.filter(({ held }) => held).length);
     });
+    this.troubleGauge('run_stalled', '1 for each run that needs a person to go on.', [], (run) =>
+      stallOf(run, Date.now()) ? [{}] : [],
+    );
+    this.troubleGauge('run_failed', '1 for each run that ended Failed in the past day.', ['reason'], (run) => {
+      const isRecent = Date.now() - (finishTime(run) ?? 0) < FAILURE_SHOWS_MS;
+      return isRecent && run.defect === undefined && run.status?.phase === 'Failed'
+        ? [{ reason: run.status.reason }]
+        : [];
+    });
+    this.troubleGauge('failed_node_held', '1 for each node that is held after a failure.', ['node_id'], (run) => {
+      const { failedNodes = [], pendingNodes = [] } = (run.defect === undefined && run.status) || {};
+      return [...failedNodes, ...pendingNodes].filter(({ held }) => held).map(({ nodeID }) => ({ node_id: nodeID }));
+    });
+  }
+
+  /** Prometheus would rename a label `namespace`, since the scraped pod has one. */
+  private troubleGauge(
+    name: string,
+    help: string,
+    labelNames: string[],
+    seriesOf: (run: StoredRun) => Record<string, string>[],
+  ): void {
+    this.runGauge(name, help, ['run_namespace', 'run', ...labelNames], (gauge, runs) => {
+      // Runs on Nodes come first, so that a tenant's runs cannot crowd them out.
+      const series = [...runs.filter(isOnNodes), ...runs.filter((run) => !isOnNodes(run))].flatMap((run) =>
+        seriesOf(run).map((labels) => ({ run_namespace: run.namespace, run: run.name, ...labels })),
+      );
+      gauge.reset();
+      for (const labels of series.slice(0, MOST_NAMED_SERIES)) gauge.set(labels, 1);
+    });
   }
 
   private gauge(name: string, help: string, labelNames: string[], fill: (gauge: Gauge) => void): void {
@@ -80,6 +116,10 @@ export class RunMetrics {
       else gauge.remove({});
     });
   }
+}
+
+function isOnNodes(run: StoredRun): boolean {
+  return run.defect === undefined && run.settings.traits.target === 'Node';
 }
 
 function isStalled(run: StoredRun): boolean {

@@ -1,0 +1,219 @@
+import { type Watch, watchesOf } from '../../cluster/caches/caches.ts';
+import { problemOf } from '../../cluster/problems.ts';
+import type { Permission } from '../../kube/client/access.ts';
+import { WorkQueue } from '../../kube/runtime/work-queue.ts';
+import { Journal, journalSchema, type Subject } from '../../machines/notifier/journal.ts';
+import { finishTime, runNews } from '../../machines/notifier/run-news.ts';
+import type { StoredRun } from '../../model/run.ts';
+import type { Receiver } from '../../services/notifications/receivers.ts';
+import { messageOf } from '../../util/errors.ts';
+import { jsonEqual, parseJson } from '../../util/json.ts';
+import type { Controller, ControllerContext } from '../manager/controller.ts';
+import { type Backlog, NotifierMetrics } from './metrics.ts';
+import { Sender } from './sender.ts';
+import { Storage } from './storage.ts';
+
+export interface NotifierOptions {
+  /** As read at start. */
+  receivers: Receiver[];
+  /** Reads them again. */
+  reload: () => Promise<Receiver[]>;
+  cluster?: string;
+}
+
+/** The keys of the queue, beside the names of the receivers, which have no slash. */
+const [STORE, RELOAD, REVIEW] = ['/store', '/reload', '/review'];
+const RELOAD_MS = 1000;
+/** How often it looks for waits that have become long, and for notifications that are too old. */
+const REVIEW_MS = 30_000;
+/** The least time between two writes of the outbox. */
+const STORE_GAP_MS = 200;
+/** A delivery that is not stored is only repeated, so a long queue's deliveries share a write. */
+const STORE_DELIVERIES_MS = 1000;
+
+function subjectOf(run: StoredRun): Subject {
+  const { uid, namespace } = run;
+  return { uid, namespace, finishedAt: finishTime(run), news: (before, now) => runNews(run, before, now) };
+}
+
+/** Sends notifications. It only reads runs, so it never holds one up. */
+export class Notifier implements Controller {
+  readonly watches: Watch[];
+  readonly permissions: Permission[];
+  private readonly journal: Journal;
+  private readonly storage: Storage;
+  private readonly metrics: NotifierMetrics;
+  private readonly queue: WorkQueue;
+  private senders = new Map<string, Sender>();
+  private started = false;
+  /** Nothing is sent before the first try to read the outbox, which holds what is older. */
+  private sending = false;
+  private unstored = false;
+  private fileFault?: string;
+  private lastDropLogAt = -Infinity;
+
+  constructor(
+    private readonly context: ControllerContext,
+    private readonly options: NotifierOptions,
+  ) {
+    const { client, caches, clock, namespace } = context.cluster;
+    this.watches = watchesOf(caches).filter(({ store }) => Object.is(store, caches.runs));
+    this.storage = new Storage(client, namespace);
+    this.permissions = this.storage.permissions;
+    this.metrics = new NotifierMetrics(context.metrics.registry, () => this.backlogs());
+    this.journal = new Journal((receiver, cause) => this.dropped(receiver, cause));
+    this.queue = new WorkQueue((key) => context.supervise(`the notifier's ${key}`, () => this.handle(key)), {
+      // A receiver that hangs must not take another's worker.
+      workers: Infinity,
+      clock,
+      random: context.random,
+      onError: (_key, error) => this.failed(error),
+    });
+    this.configure(options.receivers);
+    // Every version counts, from the first list on: the next may no longer show a failure.
+    caches.runs.onChange((before, after) => {
+      if (before && before.uid !== after?.uid) this.journal.forget(before.uid);
+      if (after) this.observe(subjectOf(after));
+    });
+  }
+
+  start(): void {
+    this.started = true;
+    for (const key of [RELOAD, REVIEW]) this.queue.add(key);
+  }
+
+  /** What a stale cache shows did happen, so it is reported all the same. */
+  setCachesStale(): void {}
+
+  async stop(): Promise<void> {
+    const stopped = this.queue.stop();
+    // First without waiting for the receivers, one of which may hang.
+    await this.storeLast();
+    await stopped;
+    await this.storeLast();
+  }
+
+  private async storeLast(): Promise<void> {
+    if (this.journal.restored) await this.store().catch((error: unknown) => this.failed(error));
+  }
+
+  private observe(subject: Subject): void {
+    if (this.journal.observe(subject, this.context.cluster.clock.now())) this.changed();
+  }
+
+  private changed(): void {
+    this.unstored = true;
+    if (!this.started) return;
+    for (const key of [STORE, ...this.senders.keys()]) this.queue.add(key);
+  }
+
+  private async handle(key: string): Promise<void> {
+    if (key === RELOAD) return this.reload();
+    if (key === REVIEW) return this.review();
+    if (key === STORE) return this.journal.restored ? this.store() : this.restore();
+    const dueAt = this.sending ? await this.senders.get(key)?.step() : undefined;
+    if (dueAt !== undefined) this.queue.addAfter(key, dueAt - this.context.cluster.clock.now());
+  }
+
+  private async restore(): Promise<void> {
+    try {
+      const text = await this.storage.read();
+      const stored = journalSchema.safeParse(parseJson(text)).data;
+      if (text !== undefined && !stored) this.failed(new Error('the stored outbox is corrupt, and is replaced'));
+      this.journal.restore(stored, this.context.cluster.clock.now());
+      this.changed();
+    } finally {
+      this.sending = true;
+      for (const name of this.senders.keys()) this.queue.add(name);
+    }
+  }
+
+  private async store(): Promise<void> {
+    if (!this.unstored) return;
+    this.unstored = false;
+    try {
+      await this.storage.write(this.journal.toStored(this.context.cluster.clock.now()));
+    } catch (error) {
+      this.unstored = true;
+      throw error;
+    } finally {
+      this.queue.holdOff(STORE, STORE_GAP_MS);
+    }
+  }
+
+  private async reload(): Promise<void> {
+    const { log } = this.context;
+    let fault: string | undefined;
+    try {
+      if (this.configure(await this.options.reload()))
+        log.info({ receivers: [...this.senders.keys()] }, 'receivers changed');
+    } catch (error) {
+      fault = messageOf(error);
+      if (fault !== this.fileFault) log.warn({ class: 'User', detail: fault }, 'keeping the last good receivers');
+    }
+    this.fileFault = fault;
+    this.metrics.fileValid.set(fault ? 0 : 1);
+    // A standby's receivers may be out of date, so the outbox is read only after the file.
+    if (!this.sending) this.queue.add(STORE);
+    this.queue.addAfter(RELOAD, RELOAD_MS);
+  }
+
+  /** Returns whether anything changed. */
+  private configure(receivers: Receiver[]): boolean {
+    const { context, journal, metrics, senders } = this;
+    const current = [...senders.values()].map(({ receiver }) => receiver);
+    if (jsonEqual(receivers, current)) return false;
+    const parts = { context, journal, metrics, cluster: this.options.cluster };
+    this.senders = new Map(
+      receivers.map((receiver) => {
+        const { name, url } = receiver;
+        const sender = senders.get(name);
+        if (sender && jsonEqual(sender.receiver, receiver)) return [name, sender];
+        if (sender?.receiver.url !== url) journal.retryAt.delete(name);
+        metrics.addReceiver(name);
+        return [name, new Sender(receiver, { ...parts, onChange: () => this.delivered(name) })];
+      }),
+    );
+    journal.outbox.subscribe(receivers);
+    this.changed();
+    return true;
+  }
+
+  private delivered(receiver: string): void {
+    if (!this.unstored) this.queue.addAfter(STORE, STORE_DELIVERIES_MS);
+    if (this.journal.outbox.pending(receiver).length === 0) this.queue.add(STORE);
+    this.unstored = true;
+  }
+
+  private review(): void {
+    const { caches, clock } = this.context.cluster;
+    this.queue.addAfter(REVIEW, REVIEW_MS);
+    for (const run of caches.runs.where('unfinished', 'any')) {
+      if (run.status?.phase === 'Waiting') this.observe(subjectOf(run));
+    }
+    this.journal.outbox.expire(clock.now());
+  }
+
+  private dropped(receiver: string, cause: string): void {
+    const now = this.context.cluster.clock.now();
+    this.metrics.dropped.inc({ receiver, cause });
+    this.changed();
+    if (now - this.lastDropLogAt < REVIEW_MS) return;
+    this.lastDropLogAt = now;
+    this.context.log.warn({ receiver, reason: cause }, 'notifications dropped');
+  }
+
+  private failed(error: unknown): void {
+    const problem = problemOf(error);
+    this.context.metrics.errors.inc({ class: problem.class });
+    this.context.log.warn({ class: problem.class, detail: problem.message }, 'notifier met an error');
+  }
+
+  private backlogs(): Backlog[] {
+    const now = this.context.cluster.clock.now();
+    return [...(this.started ? this.senders.keys() : [])].map((receiver) => {
+      const pending = this.journal.outbox.pending(receiver);
+      return { receiver, pending: pending.length, oldestSeconds: (now - (pending[0]?.time ?? now)) / 1000 };
+    });
+  }
+}

@@ -1,0 +1,42 @@
+import { formatDuration } from '../../api/duration.ts';
+import { isFinished, type Status } from '../../api/nodereload/status.ts';
+import type { StoredRun } from '../../model/run.ts';
+
+export interface Stall {
+  /** Differs between two stalls of one run, but not when a new leader finds the same stall again. */
+  key: string;
+  reason: string;
+  message: string;
+}
+
+const LONG_WAIT_MS = 3_600_000;
+/** These end by themselves, or were asked for. */
+const PLANNED_WAITS = ['OutsideWindow', 'Frozen', 'AwaitingApproval'];
+
+function waitsAsPlanned({ reason, stages }: Status): boolean {
+  // A soak has no start time while one of its nodes is unhealthy.
+  if (reason === 'Soaking') return stages.every(({ phase, soakStartedAt }) => phase !== 'Soaking' || soakStartedAt);
+  return PLANNED_WAITS.includes(reason);
+}
+
+/** Why an unfinished run needs a person: it has the Stalled condition, or has waited long for something unplanned. */
+export function stallOf(run: StoredRun, now: number): Stall | undefined {
+  if (run.defect !== undefined) {
+    return { key: 'CannotResume', reason: 'CannotResume', message: `The run cannot be resumed: ${run.defect}.` };
+  }
+  const { status } = run;
+  if (!status || isFinished(status.phase)) return undefined;
+  const condition = status.conditions.find(({ type }) => type === 'Stalled');
+  if (condition?.status === 'True') {
+    const { reason, message } = condition;
+    return { key: `${reason}/${status.observedGeneration}/${status.completedNodes.length}`, reason, message };
+  }
+  const { phase, reason, message, waitingSince } = status as Status & { waitingSince?: string };
+  if (phase !== 'Waiting' || !waitingSince || waitsAsPlanned(status)) return undefined;
+  if (now - Date.parse(waitingSince) < LONG_WAIT_MS) return undefined;
+  return {
+    key: `${reason}/${waitingSince}`,
+    reason,
+    message: `It has waited for over ${formatDuration(LONG_WAIT_MS)}. ${message}`,
+  };
+}
