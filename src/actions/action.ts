@@ -14,6 +14,10 @@ export interface Target {
   candidates(run: Run): Promise<Candidate[]>;
   /** Undefined once the node is gone. */
   facts(run: Run, nodeID: string, baseline?: Baseline): TargetFacts | undefined;
+  /** How a node that is gone was last seen. */
+  lastSeen?(nodeID: string): TargetFacts | undefined;
+  /** When some node turns healthy by time alone. */
+  changesAt?(run: Run): number | undefined;
 }
 
 /** Starts a reload, and reports what it can see of it. */
@@ -22,11 +26,13 @@ export interface Mechanism {
   preflight?(run: Run): Promise<void>;
   /**
    * Starts the reload, at most once however often it is called for one stored intent.
-   * It returns a refusal only if no call has taken effect, and throws if it cannot tell.
+   * It returns a refusal only if this call has had no effect, and throws if it cannot tell.
    */
   trigger(run: Run, node: ActiveNode, terms: TriggerTerms): Promise<Refusal | undefined>;
   /** Reads memory only. It shows what `trigger` and `poll` have done as soon as they return. */
   evidence(run: Run, node: ActiveNode): Evidence;
+  /** Makes sure that a reload which has not begun never does. */
+  abort?(run: Run, node: ActiveNode): Promise<Refusal | undefined>;
   /** Looks up what cannot be watched. */
   poll?(run: Run, node: ActiveNode): Promise<void>;
   /** Drops what it remembers of the run's nodes, but for these. */

@@ -7,10 +7,21 @@ export const RUN_FINALIZER = `${GROUP}/release-nodes`;
 /** On a run: its own UID, once it has a plan. It tells an erased status from a new run. */
 export const PLANNED_ANNOTATION = `${GROUP}/planned`;
 
+/** On a run: the name of the schedule that made it. */
+export const SCHEDULE_LABEL = `${GROUP}/schedule`;
+/** On a schedule's run, until the schedule's status has its tick. */
+export const TICK_FINALIZER = `${GROUP}/record-tick`;
+
 /** On a Node: `namespace/name/uid` of the run that holds it. */
 export const HELD_BY_ANNOTATION = `${GROUP}/held-by`;
 /** On a held Node: what the hold changed, so that release undoes exactly that. */
 export const UNDO_ANNOTATION = `${GROUP}/undo`;
+
+/** On a held Node: the pods that its drain began with, and those that must come back. */
+export const PODS_ANNOTATION = `${GROUP}/pods`;
+export const HELD_LABEL = `${GROUP}/held`;
+/** On a pod, as "false": no node waits for it to be Ready again. */
+export const WAIT_ANNOTATION = `${GROUP}/wait`;
 
 /** On a Job, until its result is in status. */
 export const JOB_FINALIZER = `${GROUP}/record-result`;

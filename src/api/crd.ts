@@ -28,7 +28,7 @@ function describeOnly(node: Record<string, unknown>): void {
 }
 
 function toOpenAPI(schema: z.ZodType, adjust: (node: Record<string, unknown>) => void): SchemaNode {
-  const plain = JSON.stringify(z.toJSONSchema(schema, { target: 'openapi-3.0', io: 'input' }));
+  const plain = JSON.stringify(z.toJSONSchema(schema, { target: 'openapi-3.0', io: 'input', unrepresentable: 'any' }));
   const root = JSON.parse(plain) as SchemaNode;
   const visit = (node: SchemaNode): void => {
     adjust(node);

@@ -60,6 +60,17 @@ export function command(description: string): z.ZodArray<z.ZodString> {
     });
 }
 
+/** Not `z.record`, which drops the key `__proto__`, and would so turn a selector into one that matches everything. */
+export function labelMap(description: string): z.ZodType<Record<string, string>, Record<string, string>> {
+  const isValue = (value: unknown): boolean => typeof value === 'string' && value.length <= 63;
+  return z
+    .custom<Record<string, string>>(
+      (map) => typeof map === 'object' && map !== null && !Array.isArray(map) && Object.values(map).every(isValue),
+      'must be a map of strings of at most 63 characters',
+    )
+    .meta({ description, type: 'object', additionalProperties: { type: 'string', maxLength: 63 } });
+}
+
 const requirement = z
   .object({
     key: z.string().max(317).describe('The label key.'),
@@ -74,7 +85,7 @@ const requirement = z
   );
 
 const labelSelector = z.object({
-  matchLabels: z.record(z.string(), z.string().max(63)).optional().describe('Labels that must all have these values.'),
+  matchLabels: labelMap('Labels that must all have these values.').optional(),
   matchExpressions: z.array(requirement).max(32).optional().describe('Requirements that must all hold.'),
 });
 

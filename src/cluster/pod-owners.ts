@@ -1,4 +1,5 @@
 import { keyOf } from '../kube/cache/store.ts';
+import type { OwnerFacts } from '../model/pods.ts';
 import { type Caches, WORKLOAD_KINDS } from './caches/caches.ts';
 import type { CachedPod } from './caches/pods.ts';
 import type { CachedWorkload } from './caches/workloads.ts';
@@ -34,4 +35,24 @@ export function isStatefulMember(caches: Caches, namespace: string, podName: str
 
 export function isScaledAway(caches: Caches, namespace: string, podName: string, owner = ''): boolean {
   return owner.startsWith('StatefulSet/') && !isStatefulMember(caches, namespace, podName);
+}
+
+export function ownerFacts(caches: Caches, id: string): OwnerFacts {
+  const [workload] = WORKLOAD_KINDS.flatMap((kind) =>
+    caches.workloads[kind].byIndex('id', id).flatMap(({ namespace, name, owner, revision, deleting, ...rest }) => {
+      // A rollout leaves the old ReplicaSet as it is, and shows on its Deployment.
+      const latest = workloadOf(caches, namespace, owner)?.revision ?? revision;
+      return deleting ? [] : { ...rest, name: `${kind} ${namespace}/${name}`, revision: latest };
+    }),
+  );
+  const losses = caches.nodes.byIndex('awaits', id).map(({ name, cordoned, podRecord }) => {
+    return { nodeID: name, cordoned, lost: podRecord?.workloads.find((entry) => entry.id === id)?.lost ?? 0 };
+  });
+  return { workload, losses, pods: caches.pods.byIndex('ownerID', id) };
+}
+
+/** When a Ready pod counts as available. Its time is cut to the second, so `minReadySeconds` gets one more. */
+export function availableAt(caches: Caches, { namespace, owner, readyChangedAt = '' }: CachedPod): number {
+  const seconds = workloadOf(caches, namespace, owner)?.minReadySeconds;
+  return (seconds && Date.parse(readyChangedAt) + (seconds + 1) * 1000) || 0;
 }

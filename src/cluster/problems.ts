@@ -13,9 +13,11 @@ function isStartingUp({ message }: KubeError): boolean {
   return message.endsWith('not yet ready to handle request');
 }
 
-/** Admission comes before storage, so unlike other server errors this one shows that nothing was done. */
-export function isWebhookOutage(error: unknown): boolean {
-  return hasCode(error, 500) && error.message.includes('failed calling webhook');
+/** Admission comes before storage, so unlike other server errors these show that nothing was done. */
+export function isWebhookRefusal(error: unknown): boolean {
+  return (
+    error instanceof KubeError && /failed calling webhook|admission webhook ".*" denied the request/.test(error.message)
+  );
 }
 
 export function problemOf(error: unknown): Problem {

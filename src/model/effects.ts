@@ -2,10 +2,15 @@
 import type { HookRole } from '../api/constants.ts';
 import type { ActiveNode } from '../api/nodereload/status.ts';
 import type { HoldRecord } from './facts.ts';
+import type { PodRecord } from './pod-record.ts';
 import type { Pod, PodRef } from './pods.ts';
 
 export type NodeEffect = { node: ActiveNode } & (
-  | { type: 'Hold'; cordon: boolean }
+  | { type: 'Hold'; cordon: boolean; record?: PodRecord }
+  /** Returns the Node to service, and keeps the hold. */
+  | { type: 'Uncordon' }
+  /** Deletes the trigger's Job and its pod. It is refused as `NotFound` if there is no such Job. */
+  | { type: 'Abort' }
   | { type: 'RunHook'; role: HookRole }
   | { type: 'Evict'; pods: PodRef[] }
   | { type: 'ResolveVolumes'; pods: Pod[] }
@@ -37,6 +42,11 @@ type EventReason =
   | 'NodeStarted'
   | 'NodeCordoned'
   | 'DrainBlocked'
+  | 'PodReturned'
+  | 'NodeRequeued'
+  | 'TopologyKeyMissing'
+  | 'EmptyStage'
+  | 'UnknownSkip'
   | 'NodeDrained'
   | 'ReloadTriggered'
   | 'NodeCompleted'

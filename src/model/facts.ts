@@ -3,7 +3,8 @@ import type { Amount } from '../api/fields.ts';
 import type { ActiveNode, Baseline, Operation } from '../api/nodereload/status.ts';
 import type { Labels } from '../api/selector.ts';
 import type { JobFacts, JobStatus } from './jobs.ts';
-import type { DrainFacts, PodFacts } from './pods.ts';
+import type { PodRecord } from './pod-record.ts';
+import type { NodePodFacts, PodFacts } from './pods.ts';
 import type { Problem } from './problem.ts';
 
 /** A node that exists, as found when a run is planned. */
@@ -26,6 +27,10 @@ export interface TargetFacts {
   group?: string;
   controlPlane?: boolean;
   bootID?: string;
+  /** The kubelet reports Ready, whether or not the Node is healthy. */
+  ready?: boolean;
+  /** `Deleting`: it has a deletion timestamp. `Tainted`: an autoscaler is about to remove it. */
+  removal?: 'Deleting' | 'Tainted';
   /** The workload that it belongs to, such as a StatefulSet, and how many of its pods are down. */
   owner?: () => { name: string; down: number } | undefined;
 }
@@ -46,6 +51,8 @@ export interface OperationFacts {
 /** What a mechanism can see of the reload of one node. */
 export interface Evidence {
   job?: JobStatus;
+  /** Its pod would do nothing after the deadline, however late the request for it lands. */
+  guarded?: boolean;
   /** The pod that has the node's name now. `recreator` is the `Kind/name` that would replace it. */
   pod?: PodFacts & { recreator?: string; scaledAway: boolean };
   instaclustr?: OperationFacts;
@@ -73,6 +80,8 @@ export interface HoldFacts extends HoldRecord {
   ours: boolean;
   cordoned: boolean;
   cordonedByUs: boolean;
+  /** It still has `nodeLabels`. */
+  labelled?: boolean;
 }
 
 export interface NodeFacts {
@@ -90,8 +99,7 @@ export interface NodeFacts {
   holder?: string;
   /** Absent for targets that are not Nodes. */
   hold?: HoldFacts;
-  /** Absent if the run does not drain. */
-  drain?: DrainFacts;
+  pods?: NodePodFacts;
   /** Of the hook of its present step. */
   hookJob?: JobStatus;
 }
@@ -129,6 +137,10 @@ export interface World {
   now: number;
   /** The caches cannot be trusted. */
   cachesStale?: Problem;
+  /** When the last outage of the controller ended: a restart, a failed watch or a failed status write. */
+  watchingSince: number;
+  /** When some target turns healthy by time alone. */
+  changesAt?: number;
   /** An effect of this run is under way. */
   busy: boolean;
   candidates?: Lookup<Candidate[]>;
@@ -139,6 +151,8 @@ export interface World {
   cleanupProblem?: Problem;
   /** With the baseline of its reload, a node that was replaced is judged by its replacement. */
   target(nodeID: string, baseline?: Baseline): TargetFacts | undefined;
+  /** How a Node that is gone was last seen, if this process saw it go. */
+  lastSeen(nodeID: string): TargetFacts | undefined;
   /** By the mark on a Node, or by another run's status. */
   holder(nodeID: string): Holder | undefined;
   /** Of the whole cluster, planned or not. */
@@ -146,6 +160,9 @@ export interface World {
   /** Nodes that carry this run's hold. */
   marked(): MarkedNode[];
   overlappingRuns(): OverlappingRun[];
+  /** The active nodes of the other runs that drain. */
+  otherDrains(): { run: string; nodes: ActiveNode[] }[];
+  podRecord(nodeID: string): PodRecord | undefined;
   /** A pod on this Node that `gates.blockingPods` selects. */
   blockingPod(nodeID: string): string | undefined;
   node(node: ActiveNode): NodeFacts;

@@ -20,6 +20,8 @@ export type JobMetadata = z.output<typeof jobMetadataSchema>;
 export interface PodReport {
   reason?: string;
   message?: string;
+  /** Some container of it has run. */
+  started?: boolean;
   /** `output` is the last lines of it. */
   exit?: { code: number; reason?: string; output?: string };
 }
@@ -31,12 +33,17 @@ export interface Job {
   /** It still has our finalizer. */
   unrecorded: boolean;
   deleting: boolean;
+  suspended?: boolean;
+  /** Its status counts a pod, now or in the past. */
+  hadPod?: boolean;
   complete: boolean;
   failure?: { reason?: string; message?: string };
 }
 
 export interface JobStatus extends Job {
   pod?: { phase?: string; terminating: boolean; report?: PodReport };
+  /** Some container of its pod has been seen to run, even if that pod no longer shows it. */
+  started?: boolean;
   /** Why it has no pod, by its Events, and when to read them again. */
   events?: { whyNoPod?: string; readAt: number };
 }

@@ -1,4 +1,5 @@
 import type { Labels } from '../api/selector.ts';
+import type { PodRecord } from './pod-record.ts';
 
 export interface PodRef {
   namespace: string;
@@ -10,7 +11,21 @@ export interface Pod extends PodRef {
   labels: Labels;
   /** `Kind/name` of its controller. */
   owner?: string;
+  /** The short UID of its controller. */
+  ownerID?: string;
+  /** For a DaemonSet's pod or a static pod: what its successor has too, and a digest of its present containers. */
+  daemonID?: string;
+  instance?: string;
+  nodeName?: string;
+  createdAt?: string;
   phase?: string;
+  ready: boolean;
+  /** The scheduler has found no Node for it. */
+  unschedulable?: boolean;
+  /** It tolerates a cordon, or its creator chose its Node. */
+  ignoresCordon?: boolean;
+  /** It is annotated so that no node waits for it. */
+  noWait?: boolean;
   terminating: boolean;
   mirror: boolean;
   emptyDir: boolean;
@@ -22,19 +37,38 @@ export interface PodFacts extends Pod {
   daemon: boolean;
   /** It is terminating, or its eviction has been accepted. */
   leaving: boolean;
-  /** What refused its last eviction, and when to try again. */
-  blocked?: { message: string; retryAt: number };
+  pdbs: { id: string; name: string; allowed: number }[];
+  /** What refused its last eviction, and when to try again. With `noRoom`, its PDB is short of a pod that has no Node. */
+  blocked?: { message: string; retryAt: number; byPDB: boolean; noRoom: boolean };
   /** Its volumes, once its claims have been looked up. */
   volumes?: string[];
 }
 
-export interface DrainFacts {
+/** A controller of pods. */
+export interface OwnerFacts {
+  /** Absent if it is gone, or of a kind that we do not watch. `unscheduled` counts the Nodes that lack a DaemonSet's pod. */
+  workload?: { name: string; desired: number; revision: string; unscheduled: number };
+  pods: Pod[];
+  /** The held Nodes that have lost Ready pods of it. */
+  losses: { nodeID: string; lost: number; cordoned: boolean }[];
+}
+
+/** What runs on a Node. */
+export interface NodePodFacts {
   pods: PodFacts[];
+  /** Absent on a Node that we do not hold, or that a release without these records took hold of. */
+  record?: PodRecord;
+  owner: (id: string) => OwnerFacts;
   /** Where the controller itself runs. */
   controllerNamespace: string;
   /** Attached volumes, as VolumeAttachments name them and as the Node's status does. */
   attachments: string[];
   volumes: string[];
+}
+
+/** Enough of a UID to tell it from the others in a cluster, where room is short. */
+export function shortID(uid: string): string {
+  return uid.slice(-8);
 }
 
 export function hasFinished({ phase }: Pick<Pod, 'phase'>): boolean {

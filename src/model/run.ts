@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import { PLANNED_ANNOTATION, RUN_FINALIZER } from '../api/constants.ts';
+import { GROUP, PLANNED_ANNOTATION, RUN_FINALIZER, SCHEDULE_LABEL } from '../api/constants.ts';
 import { type Spec, specSchema } from '../api/nodereload/spec.ts';
 import {
   type ActiveNode,
@@ -20,6 +20,9 @@ export interface RawRun {
     uid: string;
     resourceVersion: string;
     generation?: number;
+    creationTimestamp?: string;
+    labels?: Record<string, string>;
+    ownerReferences?: { apiVersion: string; kind: string; name: string; uid: string }[];
     deletionTimestamp?: string;
     finalizers?: string[];
     annotations?: Record<string, string>;
@@ -37,6 +40,10 @@ export interface RunRef {
 interface RunMetadata extends RunRef {
   resourceVersion: string;
   generation: number;
+  createdAt: number;
+  scheduleLabel?: string;
+  /** The schedule that owns it. */
+  schedule?: { name: string; uid: string };
   deleting: boolean;
   finalizers: string[];
   /** The finalizer and the mark of a stored plan are both on it. */
@@ -78,7 +85,8 @@ export function heldIn({ status, settings }: Pick<Run, 'status' | 'settings'>): 
 /** Reads a stored run, and never throws: what cannot be trusted comes back with its defect named. */
 export function readRun(raw: RawRun): StoredRun {
   const { name, namespace, uid, resourceVersion, generation = 1, finalizers = [], annotations } = raw.metadata;
-  const wasPlanned = annotations?.[PLANNED_ANNOTATION] === uid;
+  const plannedAs = annotations?.[PLANNED_ANNOTATION];
+  const wasPlanned = plannedAs === uid;
   const metadata: RunMetadata = {
     name,
     namespace,
@@ -86,6 +94,11 @@ export function readRun(raw: RawRun): StoredRun {
     resourceVersion,
     generation,
     finalizers,
+    createdAt: Date.parse(raw.metadata.creationTimestamp ?? '') || 0,
+    scheduleLabel: raw.metadata.labels?.[SCHEDULE_LABEL],
+    schedule: raw.metadata.ownerReferences?.find(
+      ({ apiVersion, kind }) => kind === 'NodeReloadSchedule' && apiVersion.startsWith(`${GROUP}/`),
+    ),
     deleting: raw.metadata.deletionTimestamp !== undefined,
     protected: wasPlanned && finalizers.includes(RUN_FINALIZER),
   };
@@ -96,7 +109,11 @@ export function readRun(raw: RawRun): StoredRun {
   if (!spec.success) return defective(describeIssue('spec', spec.error));
   const run: Run = { ...metadata, spec: spec.data, settings: settingsOf(spec.data) };
 
-  if (isUnwritten(rawStatus)) return wasPlanned ? defective('status was erased after the run was planned') : run;
+  if (isUnwritten(rawStatus)) {
+    if (wasPlanned) return defective('status was erased after the run was planned');
+    const copied = `this is a copy of a run that was planned before, without its status; to do all its work again, remove the annotation ${PLANNED_ANNOTATION}`;
+    return plannedAs ? defective(copied) : run;
+  }
   const status = statusSchema.safeParse(rawStatus, { reportInput: true });
   if (!status.success) return defective(describeIssue('status', status.error));
   const defect = contradictionIn(status.data, run);

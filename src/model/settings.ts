@@ -1,6 +1,7 @@
 import { parseDuration } from '../api/duration.ts';
 import type { Amount } from '../api/fields.ts';
 import type { Spec } from '../api/nodereload/spec.ts';
+import type { Failure } from '../api/nodereload/status.ts';
 import { TRAITS, type Traits } from '../api/nodereload/traits.ts';
 import type { LabelSelector } from '../api/selector.ts';
 
@@ -11,6 +12,8 @@ export interface DrainSettings {
   deleteEmptyDirData?: boolean;
   gracePeriodSeconds?: number;
   podSelector?: LabelSelector;
+  waitFor?: { selector: LabelSelector };
+  waitForMs: number;
 }
 
 /** The parts of a spec that have a default per action, or need parsing. */
@@ -20,6 +23,7 @@ export interface Settings {
   nodeTimeoutMs: number;
   settleMs: number;
   drain: DrainSettings;
+  health: { daemonSets: boolean; workloads: boolean; countLostNodes: boolean };
 }
 
 /** For a duration that the schema has accepted. */
@@ -30,12 +34,19 @@ export function durationMs(text: string | undefined): number {
 export function settingsOf(spec: Spec): Settings {
   const traits = TRAITS[spec.action];
   const { enabled = traits.drainsByDefault, timeout = '10m', ...drain } = spec.drain ?? {};
+  const { daemonSets = true, workloads = true, countLostNodes = true } = spec.health ?? {};
   return {
     traits,
     command: spec.command ?? traits.defaultCommand ?? [],
     nodeTimeoutMs: durationMs(spec.nodeTimeout),
     settleMs: durationMs(spec.settleTime ?? traits.defaultSettleTime),
-    drain: { ...drain, enabled, timeoutMs: durationMs(timeout) },
+    drain: {
+      ...drain,
+      enabled,
+      timeoutMs: durationMs(timeout),
+      waitForMs: durationMs(drain.waitFor?.timeout ?? '24h'),
+    },
+    health: { daemonSets, workloads, countLostNodes },
   };
 }
 
@@ -43,4 +54,11 @@ export function settingsOf(spec: Spec): Settings {
 export function resolveAmount(amount: Amount, total: number, least: 0 | 1): number {
   const nodes = typeof amount === 'number' ? amount : Math.floor((Number.parseInt(amount, 10) * total) / 100);
   return Math.max(nodes, least);
+}
+
+/** Whether a failure counts against `maxFailures`. */
+export function countsAsFailure({ drain, health }: Spec, reason: Failure['reason']): boolean {
+  if (reason === 'DrainRefused' || reason === 'DrainTimeout') return drain?.onFailure !== 'Continue';
+  if (reason === 'WorkloadsNotRecovered') return health?.onFailure !== 'Continue';
+  return reason !== 'NodeNotFound';
 }

@@ -17,6 +17,8 @@ const TIMEOUT_MS = 10_000;
 const answerSchema = z.object({
   status: z.literal('success'),
   data: z.object({ resultType: z.string(), result: z.array(z.unknown()) }),
+  warnings: z.array(z.string()).catch([]),
+  isPartial: z.boolean().catch(false),
 });
 const seriesSchema = z.object({ metric: z.record(z.string(), z.string()) });
 const errorSchema = z.object({ error: z.string() });
@@ -48,6 +50,14 @@ function samplesIn({ status, body }: HttpReply): string | undefined {
     throw failure(mayPass ? 'API' : 'User', 'QueryFailed', `HTTP ${status}: ${words}`);
   }
   const { result } = answer.data;
+  // Thanos and its kin warn of a store that did not answer, whose samples would have closed the gate.
+  const warning = answer.warnings.find((text) => !text.startsWith('PromQL info:'));
+  if (result.length === 0 && (warning !== undefined || answer.isPartial))
+    throw failure(
+      'API',
+      'QueryFailed',
+      `the answer may be incomplete: ${clip(warning ?? 'it is marked partial', 300)}`,
+    );
   if (result.length === 0) return undefined;
   const labels = seriesSchema.safeParse(result[0]).data?.metric;
   if (!labels) return `returns a ${answer.data.resultType}, which is never empty`;
@@ -96,7 +106,7 @@ export class Prometheus {
       'content-type': 'application/x-www-form-urlencoded',
       ...(token && { authorization: `Bearer ${token}` }),
     };
-    const body = new URLSearchParams({ query }).toString();
+    const body = new URLSearchParams({ query, partial_response: 'false' }).toString();
     try {
       return await this.http({
         method: 'POST',

@@ -353,6 +353,12 @@ spec:
                       x-kubernetes-validations:
                         - rule: has(self.command) != has(self.podTemplate)
                           message: set exactly one of command and podTemplate
+                nodeLabels:
+                  description: Labels that a Node gets with its hold, and loses with its uncordon or release. Fixed.
+                  type: object
+                  additionalProperties:
+                    type: string
+                    maxLength: 63
                 state:
                   default: Run
                   description: Paused and Cancelled let triggered nodes finish, release the others and start none. Cancelled is for good.
@@ -363,7 +369,7 @@ spec:
                     - Cancelled
                 maxUnavailable:
                   default: 1
-                  description: "How many planned nodes may be held or not Ready at once: a number, or a percentage of the plan rounded down to at least 1. At most 500 are active."
+                  description: "How many planned nodes may be held or unhealthy at once: a number, or a percentage of the plan rounded down to at least 1. At most 500 are active."
                   x-kubernetes-int-or-string: true
                   pattern: ^([1-9][0-9]?|100)%$
                   x-kubernetes-validations:
@@ -371,7 +377,7 @@ spec:
                       message: must be a whole number from 1, without quotes, or a percentage from 1% to 100%
                 maxFailures:
                   default: 0
-                  description: With more failed nodes than this number or percentage, none starts and the run ends Failed. Nodes that were not found do not count.
+                  description: With more failed nodes than this number or percentage, none starts and the run ends Failed. Nodes that were not found do not count, nor do failures that an onFailure lets pass.
                   x-kubernetes-int-or-string: true
                   pattern: ^(0|[1-9][0-9]?|100)%$
                   x-kubernetes-validations:
@@ -381,7 +387,7 @@ spec:
                   default: 15m
                   type: string
                   maxLength: 32
-                  description: How long a node may take from its trigger until it is healthy, and how long each hook may take.
+                  description: How long a node may take from its trigger until it is healthy, and how long each hook and each wait for pods may take.
                   x-kubernetes-validations:
                     - rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$') && duration(self) <= duration('8760h') && duration(self) >= duration('1ms')
                       message: must be a duration such as 90s, 10m or 1h30m, above zero and at most 8760h
@@ -461,6 +467,89 @@ spec:
                       x-kubernetes-validations:
                         - rule: (has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0)
                           message: an empty selector would match everything; add a term under matchLabels or matchExpressions
+                    waitFor:
+                      description: Pods that are never evicted. The Node is cordoned, and its drain begins once they have finished.
+                      type: object
+                      properties:
+                        selector:
+                          type: object
+                          properties:
+                            matchLabels:
+                              description: Labels that must all have these values.
+                              type: object
+                              additionalProperties:
+                                type: string
+                                maxLength: 63
+                            matchExpressions:
+                              description: Requirements that must all hold.
+                              maxItems: 32
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                    maxLength: 317
+                                    description: The label key.
+                                  operator:
+                                    type: string
+                                    enum:
+                                      - In
+                                      - NotIn
+                                      - Exists
+                                      - DoesNotExist
+                                    description: How the key relates to the values.
+                                  values:
+                                    description: Needed for In and NotIn only.
+                                    maxItems: 5000
+                                    type: array
+                                    items:
+                                      type: string
+                                      maxLength: 63
+                                required:
+                                  - key
+                                  - operator
+                                x-kubernetes-validations:
+                                  - rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)
+                                    message: give values for the operators In and NotIn, and none for Exists and DoesNotExist
+                          description: Pods with these labels, in any namespace.
+                          x-kubernetes-validations:
+                            - rule: (has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0)
+                              message: an empty selector would match everything; add a term under matchLabels or matchExpressions
+                        timeout:
+                          type: string
+                          maxLength: 32
+                          description: "How long they may take. drain.timeout starts afterwards. Default: 24h."
+                          x-kubernetes-validations:
+                            - rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$') && duration(self) <= duration('8760h') && duration(self) >= duration('1ms')
+                              message: must be a duration such as 90s, 10m or 1h30m, above zero and at most 8760h
+                      required:
+                        - selector
+                    onFailure:
+                      description: "With Continue, DrainRefused and DrainTimeout do not count against maxFailures. Default: Stop."
+                      type: string
+                      enum:
+                        - Stop
+                        - Continue
+                health:
+                  description: What must be healthy again before a Node counts as completed.
+                  type: object
+                  properties:
+                    daemonSets:
+                      description: "Before its uncordon, a Node waits for the DaemonSet and static pods that were Ready when it started. Default: true."
+                      type: boolean
+                    workloads:
+                      description: "After its uncordon, a drained Node waits until the Ready pods that it lost have Ready replacements. Default: true."
+                      type: boolean
+                    onFailure:
+                      description: "With Continue, WorkloadsNotRecovered does not count against maxFailures. Default: Stop."
+                      type: string
+                      enum:
+                        - Stop
+                        - Continue
+                    countLostNodes:
+                      description: "A Node that is deleted after its trigger fails as NodeLost. With false it is skipped as NodeRemoved. Default: true."
+                      type: boolean
                 approvedStages:
                   description: Names of the stages that may start.
                   maxItems: 20
@@ -631,12 +720,20 @@ spec:
                   message: drain.deleteEmptyDirData has a meaning only for action Reboot, HostCommand, Job; remove it
                 - rule: "!(has(self.drain) && has(self.drain.podSelector)) || self.action in ['Reboot', 'HostCommand', 'Job']"
                   message: drain.podSelector has a meaning only for action Reboot, HostCommand, Job; remove it
+                - rule: "!(has(self.drain) && has(self.drain.waitFor)) || self.action in ['Reboot', 'HostCommand', 'Job']"
+                  message: drain.waitFor has a meaning only for action Reboot, HostCommand, Job; remove it
+                - rule: "!(has(self.health)) || self.action in ['Reboot', 'HostCommand', 'Job']"
+                  message: health has a meaning only for action Reboot, HostCommand, Job; remove it
+                - rule: "!(has(self.nodeLabels)) || self.action in ['Reboot', 'HostCommand', 'Job']"
+                  message: nodeLabels has a meaning only for action Reboot, HostCommand, Job; remove it
                 - rule: "!(has(self.gates) && has(self.gates.blockingPods)) || self.action in ['Reboot', 'HostCommand', 'Job']"
                   message: gates.blockingPods has a meaning only for action Reboot, HostCommand, Job; remove it
                 - rule: "!(has(self.hooks) && has(self.hooks.before) && has(self.hooks.before.command)) || self.action in ['Reboot', 'HostCommand', 'Job']"
                   message: hooks.before.command has a meaning only for action Reboot, HostCommand, Job; remove it
                 - rule: "!(has(self.hooks) && has(self.hooks.after) && has(self.hooks.after.command)) || self.action in ['Reboot', 'HostCommand', 'Job']"
                   message: hooks.after.command has a meaning only for action Reboot, HostCommand, Job; remove it
+                - rule: "!(has(self.drain) && has(self.drain.waitFor)) || (has(self.drain.enabled) ? self.drain.enabled : self.action in ['Reboot'])"
+                  message: drain.waitFor protects no pod unless the Node is drained; set drain.enabled to true
                 - rule: "!has(self.approvedStages) || self.approvedStages.all(name, has(self.stages) && self.stages.exists(stage, stage.name == name))"
                   message: approvedStages names a stage that is not in stages; check the spelling
                   fieldPath: .approvedStages
@@ -667,6 +764,9 @@ spec:
                 - rule: "has(self.hooks) ? has(oldSelf.hooks) && self.hooks == oldSelf.hooks : !has(oldSelf.hooks)"
                   message: hooks is fixed once the run is created; undo the edit, or create a new NodeReload
                   fieldPath: .hooks
+                - rule: "has(self.nodeLabels) ? has(oldSelf.nodeLabels) && self.nodeLabels == oldSelf.nodeLabels : !has(oldSelf.nodeLabels)"
+                  message: nodeLabels is fixed once the run is created; undo the edit, or create a new NodeReload
+                  fieldPath: .nodeLabels
             status:
               type: object
               properties:
@@ -735,7 +835,7 @@ spec:
                         type: boolean
                       step:
                         type: string
-                        description: "The state of its machine. One of: Holding, BeforeHook, Cordoning, Draining, Detaching, Preparing, Triggering, Reloading, Settling, AfterHook, Releasing."
+                        description: "The state of its machine. One of: Holding, BeforeHook, Cordoning, AwaitingPods, Draining, Detaching, Preparing, Triggering, Reloading, Aborting, Settling, AfterHook, Verifying, Recovering, Releasing."
                       message:
                         type: string
                         description: What it waits for.
@@ -751,6 +851,18 @@ spec:
                       waitingSince:
                         type: string
                         description: When its present wait began, such as its drain.
+                      blockedSince:
+                        type: string
+                        description: Since when an error has kept it from its trigger, or pods have lacked room beside cordoned Nodes.
+                      queued:
+                        description: It waits for other active nodes, so its clock does not run.
+                        type: boolean
+                      starved:
+                        description: Its pods need the room of other drained Nodes, which are given back.
+                        type: boolean
+                      removing:
+                        description: Someone began to remove its Node while that was healthy.
+                        type: boolean
                       drainBlocked:
                         description: A blocked eviction has been reported.
                         type: boolean
@@ -775,7 +887,7 @@ spec:
                         properties:
                           reason:
                             type: string
-                            description: "Why it failed. One of: NodeNotFound, DrainRefused, DrainTimeout, ReloadFailed, ReloadTimeout, HookFailed."
+                            description: "Why it failed. One of: NodeNotFound, DrainRefused, DrainTimeout, ReloadFailed, ReloadTimeout, HookFailed, NodeLost, WorkloadsNotRecovered."
                           message:
                             type: string
                             description: What happened. With very many failures, only the first ones keep a message.
@@ -802,6 +914,9 @@ spec:
                       finishedAt:
                         type: string
                         description: When it was released.
+                      soaking:
+                        description: "Set until its stage has soaked, so that the deletion of its Node can be judged. One of: Unhealthy, Removing."
+                        type: string
                   description: Nodes that were reloaded, in the order in which they finished.
                 failedNodes:
                   type: array
@@ -827,7 +942,7 @@ spec:
                         type: boolean
                       reason:
                         type: string
-                        description: "Why it failed. One of: NodeNotFound, DrainRefused, DrainTimeout, ReloadFailed, ReloadTimeout, HookFailed."
+                        description: "Why it failed. One of: NodeNotFound, DrainRefused, DrainTimeout, ReloadFailed, ReloadTimeout, HookFailed, NodeLost, WorkloadsNotRecovered."
                       message:
                         type: string
                         description: What happened. With very many failures, only the first ones keep a message.
@@ -896,6 +1011,9 @@ spec:
                       healthMark:
                         type: string
                         description: The last change of its nodes' health, by their own clocks, so that no flap is missed.
+                      unproven:
+                        description: Its soak had no reloaded node to watch, so the next stage needs approval.
+                        type: boolean
                       finishedAt:
                         type: string
                         description: When it ended, soak included.
@@ -915,6 +1033,9 @@ spec:
                 startedAt:
                   type: string
                   description: When the plan was stored.
+                waitingSince:
+                  type: string
+                  description: Since when the run has stood still for its present reason.
                 finishedAt:
                   type: string
                   description: When the run ended.

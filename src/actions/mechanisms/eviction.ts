@@ -16,9 +16,10 @@ export class Eviction implements Mechanism {
     const { evictor } = this.parts;
     const pod = this.podOf(run, node);
     if (!pod || pod.uid !== node.baseline?.podUID) return undefined;
-    let refusal: Refusal = { cause: 'Busy' };
+    let refusal: Refusal;
     try {
       if (await evictor.evict(pod, run.settings.drain.gracePeriodSeconds)) return undefined;
+      refusal = { cause: 'Busy', message: evictor.facts(pod).blocked?.message };
     } catch (error) {
       if (!isRejection(error)) throw error;
       refusal = { cause: 'Denied', problem: problemOf(error) };

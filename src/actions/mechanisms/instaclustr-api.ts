@@ -97,7 +97,7 @@ export class InstaclustrReload implements Mechanism {
     // After an earlier try, a 409 may be about our own operation.
     if (status !== 429 && !(status === 409 && first)) throw new ProblemError(problem);
     this.notesOf(run, node).busy = { message: wordsOf(reply), at: this.clock.now(), retryAfterMs };
-    return { cause: 'Busy' };
+    return { cause: 'Busy', message: wordsOf(reply) };
   }
 
   private notesOf({ uid }: RunRef, node: ActiveNode): OperationFacts {

@@ -2,11 +2,13 @@ import type { JobRole } from '../../api/constants.ts';
 import type { ActiveNode } from '../../api/nodereload/status.ts';
 import type { Task } from '../../cluster/jobs/jobs.ts';
 import type { Payload } from '../../cluster/jobs/manifest.ts';
+import { problemOf } from '../../cluster/problems.ts';
 import type { TriggerTerms } from '../../model/effects.ts';
 import type { Evidence, Refusal } from '../../model/facts.ts';
-import { ProblemError } from '../../model/problem.ts';
 import type { Run } from '../../model/run.ts';
 import type { Mechanism, Parts } from '../action.ts';
+
+const CHANGED: Refusal = { cause: 'Changed', message: 'the Node is no longer cordoned and empty' };
 
 /** Runs a Job on the Node itself. */
 export class JobOnNode implements Mechanism {
@@ -24,15 +26,21 @@ export class JobOnNode implements Mechanism {
     const { jobs, nodePods } = this.parts;
     // A second reboot Job would be stopped by its boot ID. Nothing but its name stops any other.
     const task = { ...this.taskOf(run, node), repeated: !first && this.role !== 'reboot' };
-    if (!stayingPods || (await nodePods.confirm(run, node, stayingPods))) return jobs.start(task);
-    if (first) return { cause: 'Changed' };
-    if (await jobs.findLive(task)) return undefined;
-    // An earlier request for the Job may still land, so this is no refusal.
-    throw new ProblemError({ class: 'API', reason: 'NotDrained', message: 'the Node is no longer cordoned and empty' });
+    try {
+      if (stayingPods && !(await nodePods.confirm(run, node, stayingPods)))
+        return !first && (await jobs.findLive(task)) ? undefined : CHANGED;
+    } catch (error) {
+      return { cause: 'Denied', problem: problemOf(error) };
+    }
+    return jobs.start(task);
   }
 
   evidence(run: Run, node: ActiveNode): Evidence {
-    return { job: node.baseline && this.parts.jobs.status(this.taskOf(run, node)) };
+    return { job: node.baseline && this.parts.jobs.status(this.taskOf(run, node)), guarded: !run.spec.podTemplate };
+  }
+
+  abort(run: Run, node: ActiveNode): Promise<Refusal | undefined> {
+    return this.parts.jobs.abort(this.taskOf(run, node));
   }
 
   poll(run: Run, node: ActiveNode): Promise<void> {

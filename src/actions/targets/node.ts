@@ -7,12 +7,29 @@ import type { Candidate, TargetFacts } from '../../model/facts.ts';
 import type { Run } from '../../model/run.ts';
 import type { Parts, Target } from '../action.ts';
 
-export function nodeFacts({ uid, ready, readyChangedAt, controlPlane, bootID }: CachedNode): TargetFacts {
-  return { uid, unhealthyReason: ready ? undefined : 'is not Ready', healthMark: readyChangedAt, controlPlane, bootID };
+const MOST_REMEMBERED = 1000;
+
+export function nodeFacts(node: CachedNode): TargetFacts {
+  const { uid, ready, healthChangedAt: healthMark, controlPlane, bootID, removal } = node;
+  const noNetwork = node.networkUnavailable ? 'has no pod network (NetworkUnavailable)' : undefined;
+  return { uid, ready, unhealthyReason: ready ? noNetwork : 'is not Ready', healthMark, controlPlane, bootID, removal };
 }
 
 export class NodeTarget implements Target {
-  constructor(private readonly parts: Parts) {}
+  private readonly deleted = new Map<string, TargetFacts>();
+
+  constructor(private readonly parts: Parts) {
+    parts.cluster.caches.nodes.onChange((before, after) => {
+      if (!before || before.uid === after?.uid) return;
+      this.deleted.set(before.name, nodeFacts(before));
+      const [oldest = ''] = this.deleted.keys();
+      if (this.deleted.size > MOST_REMEMBERED) this.deleted.delete(oldest);
+    });
+  }
+
+  lastSeen(nodeID: string): TargetFacts | undefined {
+    return this.deleted.get(nodeID);
+  }
 
   async candidates({ spec }: Run): Promise<Candidate[]> {
     const { client, caches } = this.parts.cluster;

@@ -1,16 +1,24 @@
 import type { Baseline } from '../../api/nodereload/status.ts';
 import { labelOf } from '../../api/selector.ts';
+import { WORKLOAD_KINDS } from '../../cluster/caches/caches.ts';
 import type { CachedPod } from '../../cluster/caches/pods.ts';
 import { findPlanned } from '../../cluster/live.ts';
-import { isScaledAway, isStatefulMember, podsOf, recreatorOf, workloadOf } from '../../cluster/pod-owners.ts';
+import {
+  availableAt,
+  isScaledAway,
+  isStatefulMember,
+  podsOf,
+  recreatorOf,
+  workloadOf,
+} from '../../cluster/pod-owners.ts';
 import { keyOf } from '../../kube/cache/store.ts';
 import { PODS } from '../../kube/client/resources.ts';
 import type { Candidate, TargetFacts } from '../../model/facts.ts';
-import { hasFinished } from '../../model/pods.ts';
+import { hasFinished, shortID } from '../../model/pods.ts';
 import type { Run } from '../../model/run.ts';
 import type { Parts, Target } from '../action.ts';
 
-/** A pod, which is healthy after its restart once its owner has all its pods Ready again. */
+/** A pod, which is healthy after its restart once its owner has all its pods available again. */
 export class PodTarget implements Target {
   constructor(private readonly parts: Parts) {}
 
@@ -39,12 +47,26 @@ export class PodTarget implements Target {
     const pod = caches.pods.get(keyOf({ namespace: run.namespace, name: nodeID }));
     if (baseline && pod?.uid !== baseline.podUID) return this.replacement(run, nodeID, baseline.owner);
     if (!pod) return isStatefulMember(caches, run.namespace, nodeID) ? { unhealthyReason: 'is missing' } : undefined;
-    const unready = pod.ready ? undefined : 'is not Ready';
+    const early = this.isAvailable(pod) ? undefined : 'has not been Ready for minReadySeconds';
+    const unready = pod.ready ? early : 'is not Ready';
     return {
       unhealthyReason: evictor.isLeaving(pod) ? 'is terminating' : unready,
       healthMark: pod.readyChangedAt,
       owner: () => this.ownerFacts(run, recreatorOf(caches, pod)),
     };
+  }
+
+  changesAt({ namespace }: Run): number | undefined {
+    const { caches, clock } = this.parts.cluster;
+    const workloads = WORKLOAD_KINDS.flatMap((kind) => caches.workloads[kind].byIndex('minReady', namespace));
+    const pods = workloads.flatMap(({ uid }) => caches.pods.byIndex('ownerID', shortID(uid)));
+    const times = pods.map((pod) => (pod.ready ? availableAt(caches, pod) : 0)).filter((time) => time > clock.now());
+    return times.length > 0 ? Math.min(...times) : undefined;
+  }
+
+  private isAvailable(pod: CachedPod): boolean {
+    const { caches, clock } = this.parts.cluster;
+    return pod.ready && availableAt(caches, pod) <= clock.now();
   }
 
   /** A replacement may have another name, so it is found through its owner. */
@@ -65,7 +87,7 @@ export class PodTarget implements Target {
     } = this.parts;
     const workload = workloadOf(caches, namespace, owner);
     if (!workload || !owner) return undefined;
-    const ready = podsOf(caches, namespace, owner).filter((pod) => pod.ready && !evictor.isLeaving(pod));
+    const ready = podsOf(caches, namespace, owner).filter((pod) => this.isAvailable(pod) && !evictor.isLeaving(pod));
     const healthMark = ready.reduce(
       (latest, { readyChangedAt = '' }) => (readyChangedAt > latest ? readyChangedAt : latest),
       '',

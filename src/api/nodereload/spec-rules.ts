@@ -11,9 +11,11 @@ export const FIXED_FIELDS = [
   'topologyKey',
   'stages',
   'hooks',
+  'nodeLabels',
 ] as const;
 
 const ON_NODES = ACTIONS.filter((action) => TRAITS[action].target === 'Node');
+const DRAINING = ACTIONS.filter((action) => TRAITS[action].drainsByDefault);
 const IN_CLUSTER = [...ON_NODES, 'RestartPod'] as const;
 
 /** `a.b` gives `has(self.a) && has(self.a.b)`. */
@@ -22,9 +24,13 @@ function has(path: string): string {
   return parts.map((_, index) => `has(self.${parts.slice(0, index + 1).join('.')})`).join(' && ');
 }
 
+function listOf(actions: readonly ActionName[]): string {
+  return `[${actions.map((action) => `'${action}'`).join(', ')}]`;
+}
+
 function onlyFor(actions: readonly ActionName[], path: string, isSet = has(path)): Rule {
   return {
-    rule: `!(${isSet}) || self.action in [${actions.map((action) => `'${action}'`).join(', ')}]`,
+    rule: `!(${isSet}) || self.action in ${listOf(actions)}`,
     message: `${path} has a meaning only for action ${actions.join(', ')}; remove it`,
   };
 }
@@ -67,10 +73,17 @@ export const SPEC_RULES: Rule[] = [
     'drain.force',
     'drain.deleteEmptyDirData',
     'drain.podSelector',
+    'drain.waitFor',
+    'health',
+    'nodeLabels',
     'gates.blockingPods',
     'hooks.before.command',
     'hooks.after.command',
   ].map((path) => onlyFor(ON_NODES, path)),
+  {
+    rule: `!(${has('drain.waitFor')}) || (has(self.drain.enabled) ? self.drain.enabled : self.action in ${listOf(DRAINING)})`,
+    message: 'drain.waitFor protects no pod unless the Node is drained; set drain.enabled to true',
+  },
   {
     rule: '!has(self.approvedStages) || self.approvedStages.all(name, has(self.stages) && self.stages.exists(stage, stage.name == name))',
     message: 'approvedStages names a stage that is not in stages; check the spelling',

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { MAX_ACTIVE_NODES, MAX_NODES } from '../constants.ts';
-import { amount, command, duration, podTemplate, rules, selector } from '../fields.ts';
+import { amount, command, duration, labelMap, podTemplate, rules, selector } from '../fields.ts';
 import { SPEC_RULES } from './spec-rules.ts';
 import { ACTIONS } from './traits.ts';
 
@@ -55,6 +55,13 @@ const window = z.object({
   timeZone: z.string().min(1).max(64).optional().describe('An IANA time zone, such as Europe/Berlin. Default: UTC.'),
 });
 
+function onFailure(subject: string): z.ZodOptional<z.ZodEnum<{ Stop: 'Stop'; Continue: 'Continue' }>> {
+  return z
+    .enum(['Stop', 'Continue'])
+    .optional()
+    .describe(`With Continue, ${subject} not count against maxFailures. Default: Stop.`);
+}
+
 const drain = z.object({
   enabled: z.boolean().optional().describe('Cordon and drain each Node first. Default: true for Reboot, else false.'),
   timeout: duration('How long a drain, or a blocked RestartPod eviction, may take. Default: 10m.').optional(),
@@ -66,6 +73,36 @@ const drain = z.object({
     .optional()
     .describe("Seconds that each pod gets to stop. Default, or -1: the pod's own."),
   podSelector: selector('Evict only pods with these labels.').optional(),
+  waitFor: z
+    .object({
+      selector: selector('Pods with these labels, in any namespace.'),
+      timeout: duration('How long they may take. drain.timeout starts afterwards. Default: 24h.').optional(),
+    })
+    .optional()
+    .describe('Pods that are never evicted. The Node is cordoned, and its drain begins once they have finished.'),
+  onFailure: onFailure('DrainRefused and DrainTimeout do'),
+});
+
+const health = z.object({
+  daemonSets: z
+    .boolean()
+    .optional()
+    .describe(
+      'Before its uncordon, a Node waits for the DaemonSet and static pods that were Ready when it started. Default: true.',
+    ),
+  workloads: z
+    .boolean()
+    .optional()
+    .describe(
+      'After its uncordon, a drained Node waits until the Ready pods that it lost have Ready replacements. Default: true.',
+    ),
+  onFailure: onFailure('WorkloadsNotRecovered does'),
+  countLostNodes: z
+    .boolean()
+    .optional()
+    .describe(
+      'A Node that is deleted after its trigger fails as NodeLost. With false it is skipped as NodeRemoved. Default: true.',
+    ),
 });
 
 const gates = z.object({
@@ -139,6 +176,9 @@ export const specSchema = z
       })
       .optional()
       .describe('Work to do around each reload. A hook that fails, fails its node. Fixed.'),
+    nodeLabels: labelMap(
+      'Labels that a Node gets with its hold, and loses with its uncordon or release. Fixed.',
+    ).optional(),
     state: z
       .enum(['Run', 'Paused', 'Cancelled'])
       .default('Run')
@@ -146,21 +186,22 @@ export const specSchema = z
         'Paused and Cancelled let triggered nodes finish, release the others and start none. Cancelled is for good.',
       ),
     maxUnavailable: amount(
-      `How many planned nodes may be held or not Ready at once: a number, or a percentage of the plan rounded down to at least 1. At most ${MAX_ACTIVE_NODES} are active.`,
+      `How many planned nodes may be held or unhealthy at once: a number, or a percentage of the plan rounded down to at least 1. At most ${MAX_ACTIVE_NODES} are active.`,
       1,
     ).default(1),
     maxFailures: amount(
-      'With more failed nodes than this number or percentage, none starts and the run ends Failed. Nodes that were not found do not count.',
+      'With more failed nodes than this number or percentage, none starts and the run ends Failed. Nodes that were not found do not count, nor do failures that an onFailure lets pass.',
       0,
     ).default(0),
     nodeTimeout: duration(
-      'How long a node may take from its trigger until it is healthy, and how long each hook may take.',
+      'How long a node may take from its trigger until it is healthy, and how long each hook and each wait for pods may take.',
     ).default('15m'),
     settleTime: duration(
       'How long a node must stay healthy after its reload; a flap starts it over. Default: 60s for HostCommand and Job, else 0s.',
       { mayBeZero: true },
     ).optional(),
     drain: drain.optional().describe('How Nodes are drained. The fields mean what the flags of kubectl drain mean.'),
+    health: health.optional().describe('What must be healthy again before a Node counts as completed.'),
     approvedStages: z.array(shortName).max(MAX_STAGES).optional().describe('Names of the stages that may start.'),
     windows: z
       .array(window)

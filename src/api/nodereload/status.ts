@@ -18,6 +18,8 @@ const FAILURE_REASONS = [
   'ReloadFailed',
   'ReloadTimeout',
   'HookFailed',
+  'NodeLost',
+  'WorkloadsNotRecovered',
 ] as const;
 const OUTCOMES = ['Completed', 'Failed', 'Requeued'] as const;
 
@@ -28,6 +30,8 @@ const time = (description: string): z.ZodString =>
     (value) => /^\d{4}-\d\d-\d\dT/.test(value) && !Number.isNaN(Date.parse(value)),
     'is not a time',
   );
+
+const flag = (description: string): z.ZodOptional<z.ZodBoolean> => z.boolean().optional().describe(description);
 
 const planned = z.object({
   nodeID: text('The node.').min(1),
@@ -60,6 +64,12 @@ const activeNode = pendingNode.extend({
   attempt: whole('The attempt in which it started.'),
   startedAt: time('When it started.'),
   waitingSince: time('When its present wait began, such as its drain.').optional(),
+  blockedSince: time(
+    'Since when an error has kept it from its trigger, or pods have lacked room beside cordoned Nodes.',
+  ).optional(),
+  queued: flag('It waits for other active nodes, so its clock does not run.'),
+  starved: flag('Its pods need the room of other drained Nodes, which are given back.'),
+  removing: flag('Someone began to remove its Node while that was healthy.'),
   drainBlocked: z.boolean().optional().describe('A blocked eviction has been reported.'),
   triggeredAt: time('When the reload was decided. From then on it is seen through.').optional(),
   deadline: time('When the present step times out.').optional(),
@@ -73,6 +83,10 @@ const completedNode = planned.extend({
   baseline: pendingNode.shape.baseline,
   startedAt: time('When it started.'),
   finishedAt: time('When it was released.'),
+  soaking: z
+    .enum(['Unhealthy', 'Removing'])
+    .optional()
+    .describe('Set until its stage has soaked, so that the deletion of its Node can be judged.'),
 });
 const failedNode = pendingNode.extend(failure.shape);
 const skippedNode = planned.extend({
@@ -86,6 +100,7 @@ const stageStatus = z.object({
   startedAt: time('When its first node started.').optional(),
   soakStartedAt: time('Since when all its nodes have been healthy.').optional(),
   healthMark: text("The last change of its nodes' health, by their own clocks, so that no flap is missed.").optional(),
+  unproven: flag('Its soak had no reloaded node to watch, so the next stage needs approval.'),
   finishedAt: time('When it ended, soak included.').optional(),
 });
 
@@ -128,6 +143,7 @@ export const statusSchema = z
     runUID: text('The run that this status belongs to. One copied from another run is not acted on.'),
     observedGeneration: whole('The generation of the spec that this status answers.'),
     startedAt: time('When the plan was stored.').optional(),
+    waitingSince: time('Since when the run has stood still for its present reason.').optional(),
     finishedAt: time('When the run ended.').optional(),
     conditions: z.array(condition).describe('The state of the run, for tools.'),
   })

@@ -8,6 +8,8 @@ export interface StepTraits {
   trigger?: 'Intended' | 'Accepted';
   /** The role of the hook that it runs. */
   hook?: HookRole;
+  /** If the run drains, the Node takes no pods. */
+  cordoned?: boolean;
   /** It may wait for a PDB. */
   evicts?: boolean;
   /** A node goes back and forth between these steps while its trigger is refused. */
@@ -19,14 +21,18 @@ export interface StepTraits {
 const TABLE = {
   Holding: {},
   BeforeHook: { needs: 'deadline', hook: 'before' },
-  Cordoning: { needs: 'waitingSince' },
-  Draining: { needs: 'waitingSince', evicts: true },
-  Detaching: { needs: 'deadline' },
-  Preparing: { evicts: true, triesTrigger: true },
-  Triggering: { needs: 'deadline', trigger: 'Intended', evicts: true, triesTrigger: true },
-  Reloading: { needs: 'deadline', trigger: 'Accepted', evicts: true },
-  Settling: { needs: 'deadline', trigger: 'Accepted' },
-  AfterHook: { needs: 'deadline', trigger: 'Accepted', hook: 'after' },
+  Cordoning: { needs: 'waitingSince', cordoned: true },
+  AwaitingPods: { needs: 'waitingSince', cordoned: true },
+  Draining: { needs: 'waitingSince', cordoned: true, evicts: true },
+  Detaching: { needs: 'deadline', cordoned: true },
+  Preparing: { cordoned: true, evicts: true, triesTrigger: true },
+  Triggering: { needs: 'deadline', trigger: 'Intended', cordoned: true, evicts: true, triesTrigger: true },
+  Reloading: { needs: 'deadline', trigger: 'Accepted', cordoned: true, evicts: true },
+  Aborting: { needs: 'deadline', trigger: 'Accepted', cordoned: true },
+  Settling: { needs: 'deadline', trigger: 'Accepted', cordoned: true },
+  AfterHook: { needs: 'deadline', trigger: 'Accepted', cordoned: true, hook: 'after' },
+  Verifying: { needs: 'deadline', trigger: 'Accepted', cordoned: true },
+  Recovering: { needs: 'deadline', trigger: 'Accepted' },
   Releasing: { last: true },
 } satisfies Record<string, StepTraits>;
 

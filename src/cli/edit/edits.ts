@@ -1,9 +1,9 @@
-import type { Spec } from '../../api/nodereload/spec.ts';
+import type { Spec, Stage } from '../../api/nodereload/spec.ts';
 import { countedNodes, isFinished } from '../../api/nodereload/status.ts';
 import { canonicalID } from '../../api/nodereload/traits.ts';
 import { count, listSome } from '../../api/text.ts';
-// What each editing command changes in a spec. An edit that the controller would ignore is refused with the reason.
 import type { Run } from '../../model/run.ts';
+// What each editing command changes in a spec. An edit that the controller would ignore is refused with the reason.
 
 export interface Edit {
   /** Absent if the spec says so already. */
@@ -111,7 +111,10 @@ const skip: Editor = (run, names) => {
 
 const approve: Editor = (run, names) => {
   const { name, spec } = run;
-  const guarded = spec.stages?.filter((stage) => stage.requireApproval).map((stage) => stage.name) ?? [];
+  // A soak that had no node to watch makes the stages after it need approval too.
+  const mayNeedIt = ({ requireApproval }: Stage, index: number): boolean =>
+    requireApproval === true || run.status?.stages.slice(0, index).some(({ unproven }) => unproven) === true;
+  const guarded = spec.stages?.filter(mayNeedIt).map((stage) => stage.name) ?? [];
   const wrong = names.find((stage) => !guarded.includes(stage));
   if (wrong !== undefined) {
     const exists = spec.stages?.some((stage) => stage.name === wrong);

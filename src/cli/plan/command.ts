@@ -22,6 +22,7 @@ function unstoredRun(namespace: string, name: string, spec: Spec): Run {
     uid: 'plan',
     resourceVersion: '',
     generation: 1,
+    createdAt: 0,
     deleting: false,
     finalizers: [],
     protected: false,

@@ -1,11 +1,11 @@
 import { formatDuration, shortTimestamp } from '../../api/duration.ts';
 import type { Status } from '../../api/nodereload/status.ts';
 import { listSome } from '../../api/text.ts';
-import { pdbsOf } from '../../cluster/drain/evictor.ts';
-import { keyOf } from '../../kube/cache/store.ts';
 import { assess, type Assessment } from '../../machines/node/assess.ts';
 import type { Drain } from '../../machines/node/drain.ts';
+import { emptyStatus } from '../../machines/run/initialize.ts';
 import { firstEntry } from '../../machines/run/queue.ts';
+import { beginReconcile } from '../../machines/run/reconcile.ts';
 import { windowState } from '../../machines/run/windows.ts';
 import type { World } from '../../model/facts.ts';
 import { hasFinished } from '../../model/pods.ts';
@@ -22,7 +22,7 @@ const finding = (severity: Severity, reason: string, message: string, nodeID?: s
 });
 
 function assessStart(run: Run, world: World, nodeID: string): Assessment {
-  return assess(run, firstEntry({ nodeID }, 1, world), world);
+  return assess(beginReconcile(run, emptyStatus(run), world), firstEntry({ nodeID }, 1, world));
 }
 
 function* aboutNode(run: Run, { world, caches, unread }: Survey, nodeID: string): Generator<Finding> {
@@ -71,9 +71,9 @@ function* aboutEvictions(run: Run, survey: Survey, nodeIDs: string[]): Generator
 
     // The API server asks no PDB about a pod that does not run.
     for (const pod of remaining.filter((one) => !one.terminating && !hasFinished(one) && one.phase !== 'Pending')) {
-      const pdbs = pdbsOf(survey.caches, pod);
+      const { pdbs } = pod;
       if (pdbs.length < 2 && pdbs.every(({ allowed }) => allowed > 0)) continue;
-      const names = pdbs.map(keyOf).join(' and ');
+      const names = pdbs.map(({ name }) => name).join(' and ');
       const cause =
         pdbs.length > 1 ? `Disruption budgets ${names} overlap, which allows` : `Disruption budget ${names} allows`;
       blocked.set(cause, (blocked.get(cause) ?? new Set<string>()).add(nodeID));

@@ -2,6 +2,7 @@ import { nodesAtOnce } from '../../machines/rules/availability.ts';
 import { applySkips } from '../../machines/run/edits.ts';
 import { emptyStatus, initialize } from '../../machines/run/initialize.ts';
 import { beginReconcile } from '../../machines/run/reconcile.ts';
+import { planWarnings } from '../../machines/run/warnings.ts';
 import type { Run } from '../../model/run.ts';
 import { aboutNodes, aboutSpec, notChecked } from './findings.ts';
 import { type Finding, type Report, SEVERITIES } from './report.ts';
@@ -14,12 +15,14 @@ export function forecast(run: Run, survey: Survey, validation: Validation): Repo
   const { world } = survey;
   const reconcile = beginReconcile(run, emptyStatus(run), world);
   const problem = initialize(reconcile);
+  const warnings = reconcile.status.totalNodes > 0 ? planWarnings(reconcile) : [];
   applySkips(reconcile);
   const { status } = reconcile;
   const { waves, standstill } = rehearse(run, status, world);
 
   const findings: Finding[] = [...validation.findings];
   if (problem) findings.push({ severity: 'Fails', reason: problem.reason, message: `${problem.message}.` });
+  for (const { reason, message } of warnings) findings.push({ severity: 'Note', reason, message });
   // Every other standstill is down to one node, which has a finding of its own.
   if (standstill?.reason === 'BudgetExhausted') {
     findings.push({

@@ -2,6 +2,7 @@ import { NODE_RELOADS, RUN_UID_LABEL } from '../../api/constants.ts';
 import { POLICIES } from '../../api/policy/kind.ts';
 import { type Cached, Store } from '../../kube/cache/store.ts';
 import * as resources from '../../kube/client/resources.ts';
+import { shortID } from '../../model/pods.ts';
 import { type Policy, readPolicy } from '../../model/policy.ts';
 import type { RawObject } from '../../model/stored.ts';
 import { type CachedJob, type RawJob, transformJob } from './jobs.ts';
@@ -38,6 +39,14 @@ export interface Caches {
 
 const ifAny = (value: string | undefined): string[] => (value ? [value] : []);
 
+function workloadStore(): Store<RawWorkload, CachedWorkload> {
+  return new Store(transformWorkload, {
+    owner: ownerIndex,
+    id: ({ uid }) => [shortID(uid)],
+    minReady: ({ namespace, minReadySeconds }) => (minReadySeconds > 0 ? [namespace] : []),
+  });
+}
+
 export function createCaches(): Caches {
   return {
     runs: new RunStore(),
@@ -45,17 +54,23 @@ export function createCaches(): Caches {
     nodes: new Store(transformNode, {
       heldBy: (node) => ifAny(node.heldBy),
       held: (node) => ifAny(node.heldBy && 'true'),
+      awaits: (node) => node.podRecord?.workloads.map(({ id }) => id) ?? [],
       controlPlane: (node) => (node.controlPlane ? ['true'] : []),
     }),
-    pods: new Store(transformPod, { node: (pod) => ifAny(pod.nodeName), owner: ownerIndex }),
+    pods: new Store(transformPod, {
+      node: (pod) => ifAny(pod.nodeName),
+      owner: ownerIndex,
+      ownerID: (pod) => ifAny(pod.ownerID),
+      unschedulable: (pod) => (pod.unschedulable ? [pod.namespace] : []),
+    }),
     jobs: new Store(transformJob, { run: (job) => ifAny(job.metadata?.run) }),
     pdbs: new Store(transformPDB, { namespace: (pdb) => [pdb.namespace] }),
     attachments: new Store(transformAttachment, { node: (attachment) => [attachment.nodeName] }),
     workloads: {
-      Deployment: new Store(transformWorkload),
-      ReplicaSet: new Store(transformWorkload, { owner: ownerIndex }),
-      StatefulSet: new Store(transformWorkload),
-      DaemonSet: new Store(transformWorkload),
+      Deployment: workloadStore(),
+      ReplicaSet: workloadStore(),
+      StatefulSet: workloadStore(),
+      DaemonSet: workloadStore(),
     },
   };
 }

@@ -13,7 +13,7 @@ export interface CachedJob extends Namespaced, Job {
   finalizers: string[];
 }
 
-export function transformJob({ metadata, status }: RawJob): CachedJob {
+export function transformJob({ metadata, spec, status }: RawJob): CachedJob {
   const conditions = status?.conditions?.filter((condition) => condition.status === 'True') ?? [];
   const failure = conditions.find(({ type }) => type === 'Failed' || type === 'FailureTarget');
   return {
@@ -23,6 +23,8 @@ export function transformJob({ metadata, status }: RawJob): CachedJob {
     finalizers: metadata?.finalizers ?? [],
     unrecorded: metadata?.finalizers?.includes(JOB_FINALIZER) === true,
     deleting: Boolean(metadata?.deletionTimestamp),
+    suspended: spec?.suspend,
+    hadPod: Boolean(status?.active || status?.failed || status?.terminating || status?.uncountedTerminatedPods?.failed),
     complete: conditions.some(({ type }) => type === 'Complete') || Boolean(status?.succeeded),
     failure: failure && { reason: failure.reason, message: failure.message },
   };

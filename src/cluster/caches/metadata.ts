@@ -1,6 +1,7 @@
 import type { V1ObjectMeta } from '@kubernetes/client-node';
 import type { Cached } from '../../kube/cache/store.ts';
 import type { Wire } from '../../kube/client/resources.ts';
+import { shortID } from '../../model/pods.ts';
 
 type Metadata = Wire<V1ObjectMeta> | undefined;
 
@@ -12,10 +13,12 @@ export function identityOf({ name = '', namespace = '', uid = '', resourceVersio
   return { name, namespace, uid, resourceVersion };
 }
 
-/** `Kind/name` of the object's controller. */
-export function controllerOf(metadata: Metadata): string | undefined {
+/** The object's controller. `owner` is `Kind/name`, or `Kind.group/name` for a custom resource. */
+export function controllerOf(metadata: Metadata): { owner?: string; ownerID?: string } {
   const owner = metadata?.ownerReferences?.find(({ controller }) => controller);
-  return owner && `${owner.kind}/${owner.name}`;
+  if (!owner) return {};
+  const group = /^(.*\..*)\//.exec(owner.apiVersion)?.[1];
+  return { owner: `${owner.kind}${group ? `.${group}` : ''}/${owner.name}`, ownerID: shortID(owner.uid) };
 }
 
 export function ownerIndex({ namespace, owner }: Namespaced & { owner?: string }): string[] {

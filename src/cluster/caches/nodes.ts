@@ -1,15 +1,21 @@
 import type { V1Node } from '@kubernetes/client-node';
-import { HELD_BY_ANNOTATION, UNDO_ANNOTATION } from '../../api/constants.ts';
+import { HELD_BY_ANNOTATION, PODS_ANNOTATION, UNDO_ANNOTATION } from '../../api/constants.ts';
 import type { Labels } from '../../api/selector.ts';
 import type { Cached } from '../../kube/cache/store.ts';
 import type { Wire } from '../../kube/client/resources.ts';
+import type { TargetFacts } from '../../model/facts.ts';
+import { type PodRecord, podRecordSchema } from '../../model/pod-record.ts';
+import { parseJson } from '../../util/json.ts';
 
 export type RawNode = Wire<V1Node>;
 
 /** An empty, cordoned Node is just what an autoscaler looks for. */
 export const AUTOSCALER_MARKS = ['cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt'];
 const KEPT_ANNOTATIONS = [HELD_BY_ANNOTATION, UNDO_ANNOTATION, ...AUTOSCALER_MARKS];
-const CONTROL_PLANE_LABELS = ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'];
+const CONTROL_PLANE_LABELS = ['control-plane', 'master', 'controlplane', 'etcd'].map(
+  (role) => `node-role.kubernetes.io/${role}`,
+);
+const REMOVAL_TAINTS = ['ToBeDeletedByClusterAutoscaler', 'karpenter.sh/disrupted', 'karpenter.sh/disruption'];
 
 /** Holds no heartbeat, so that one changes nothing but the version. */
 export interface CachedNode extends Cached {
@@ -19,7 +25,11 @@ export interface CachedNode extends Cached {
   controlPlane: boolean;
   cordoned: boolean;
   ready: boolean;
-  readyChangedAt?: string;
+  networkUnavailable: boolean;
+  /** The last change of either of the two. */
+  healthChangedAt?: string;
+  removal?: TargetFacts['removal'];
+  podRecord?: PodRecord;
   bootID?: string;
   volumes: string[];
 }
@@ -27,6 +37,9 @@ export interface CachedNode extends Cached {
 export function transformNode({ metadata = {}, spec, status }: RawNode): CachedNode {
   const { name = '', uid = '', resourceVersion = '', labels = {}, annotations = {} } = metadata;
   const ready = status?.conditions?.find(({ type }) => type === 'Ready');
+  const network = status?.conditions?.find(({ type }) => type === 'NetworkUnavailable');
+  const tainted = spec?.taints?.some(({ key }) => REMOVAL_TAINTS.includes(key)) ? 'Tainted' : undefined;
+  const record = annotations[PODS_ANNOTATION];
   return {
     name,
     uid,
@@ -37,7 +50,13 @@ export function transformNode({ metadata = {}, spec, status }: RawNode): CachedN
     controlPlane: CONTROL_PLANE_LABELS.some((label) => label in labels),
     cordoned: spec?.unschedulable === true,
     ready: ready?.status === 'True',
-    readyChangedAt: ready?.lastTransitionTime ?? undefined,
+    networkUnavailable: network?.status === 'True',
+    healthChangedAt: [ready, network]
+      .flatMap((condition) => condition?.lastTransitionTime ?? [])
+      .sort()
+      .at(-1),
+    removal: metadata.deletionTimestamp ? 'Deleting' : tainted,
+    podRecord: record === undefined ? undefined : podRecordSchema.safeParse(parseJson(record)).data,
     bootID: status?.nodeInfo?.bootID || undefined,
     volumes: status?.volumesAttached?.map((volume) => volume.name) ?? [],
   };

@@ -1,5 +1,6 @@
+import { createHash } from 'node:crypto';
 import type { V1Pod } from '@kubernetes/client-node';
-import { RUN_UID_LABEL } from '../../api/constants.ts';
+import { RUN_UID_LABEL, WAIT_ANNOTATION } from '../../api/constants.ts';
 import type { Wire } from '../../kube/client/resources.ts';
 import type { PodReport } from '../../model/jobs.ts';
 import type { Pod } from '../../model/pods.ts';
@@ -8,8 +9,6 @@ import { controllerOf, type Namespaced } from './metadata.ts';
 export type RawPod = Wire<V1Pod>;
 
 export interface CachedPod extends Namespaced, Pod {
-  nodeName?: string;
-  ready: boolean;
   readyChangedAt?: string;
   /** For the pods of our own Jobs only. */
   report?: PodReport;
@@ -17,7 +16,52 @@ export interface CachedPod extends Namespaced, Pod {
 
 const ROUTINE_WAITS = ['ContainerCreating', 'PodInitializing'];
 
-function reportOf({ status }: RawPod): PodReport {
+const NEVER_STARTED = ['ContainerStatusUnknown', 'StartError', 'ContainerCannotRun'];
+const CORDON_TAINT = 'node.kubernetes.io/unschedulable';
+
+function digest(value: unknown): string {
+  return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 8);
+}
+
+function hasStarted({ metadata, status }: RawPod): boolean {
+  const containers = [...(status?.containerStatuses ?? []), ...(status?.initContainerStatuses ?? [])];
+  const ran = containers.some(({ state, lastState, containerID }) => {
+    const ended = state?.terminated ?? lastState?.terminated;
+    // The kubelet also ends the containers of a deleted pod that it never created.
+    const existed = Boolean(containerID ?? ended?.containerID) || !metadata?.deletionTimestamp;
+    return state?.running !== undefined || (ended && existed && !NEVER_STARTED.includes(ended.reason ?? ''));
+  });
+  return ran || status?.phase === 'Running' || status?.phase === 'Succeeded';
+}
+
+function ignoresCordon({ metadata, spec }: RawPod): boolean {
+  const tolerates = spec?.tolerations?.some(
+    ({ key, operator, effect }) =>
+      (key ? key === CORDON_TAINT : operator === 'Exists') && (effect || 'NoSchedule') === 'NoSchedule',
+  );
+  // A binding by the scheduler leaves no managed field.
+  const boundByCreator = metadata?.managedFields?.some(({ fieldsV1 }) =>
+    Object.hasOwn((fieldsV1 as { 'f:spec'?: object } | undefined)?.['f:spec'] ?? {}, 'f:nodeName'),
+  );
+  return tolerates === true || boundByCreator === true;
+}
+
+/** Differs once a container has been started again, as all are after a reboot. No clocks are compared. */
+function instanceOf({ metadata, status }: RawPod): string {
+  const containers = status?.containerStatuses?.map(({ containerID, restartCount, state }) => [
+    containerID,
+    restartCount,
+    state?.running?.startedAt,
+  ]);
+  return digest([metadata?.uid, containers ?? status?.conditions]);
+}
+
+function schedulingFault({ status }: RawPod): { reason?: string; message?: string } | undefined {
+  return status?.conditions?.find((condition) => condition.type === 'PodScheduled' && condition.status === 'False');
+}
+
+function reportOf(pod: RawPod): PodReport {
+  const { status } = pod;
   // Init containers last: a sidecar among them is killed when the work ends, and its exit says nothing.
   const states = [...(status?.containerStatuses ?? []), ...(status?.initContainerStatuses ?? [])].map(
     ({ state }) => state,
@@ -26,11 +70,13 @@ function reportOf({ status }: RawPod): PodReport {
   const waiting = states.find(
     (state) => state?.waiting && !ROUTINE_WAITS.includes(state.waiting.reason ?? ''),
   )?.waiting;
-  const unscheduled = status?.conditions?.find(
-    (condition) => condition.type === 'PodScheduled' && condition.status === 'False',
-  );
-  const { reason, message } = (status?.reason ? status : (waiting ?? unscheduled)) ?? {};
-  return { reason, message, exit: ended && { code: ended.exitCode, reason: ended.reason, output: ended.message } };
+  const { reason, message } = (status?.reason ? status : (waiting ?? schedulingFault(pod))) ?? {};
+  return {
+    reason,
+    message,
+    started: hasStarted(pod),
+    exit: ended && { code: ended.exitCode, reason: ended.reason, output: ended.message },
+  };
 }
 
 export function transformPod(pod: RawPod): CachedPod {
@@ -40,6 +86,10 @@ export function transformPod(pod: RawPod): CachedPod {
     (volume) => volume.persistentVolumeClaim?.claimName ?? (volume.ephemeral ? `${name}-${volume.name}` : []),
   );
   const ready = pod.status?.conditions?.find(({ type }) => type === 'Ready');
+  const { owner, ownerID } = controllerOf(pod.metadata);
+  const mirror = annotations?.['kubernetes.io/config.mirror'] !== undefined;
+  const daemonSetID = owner?.startsWith('DaemonSet/') ? ownerID : undefined;
+  const daemonID = mirror ? digest([namespace, name]) : daemonSetID;
   return {
     name,
     namespace,
@@ -47,12 +97,19 @@ export function transformPod(pod: RawPod): CachedPod {
     resourceVersion,
     nodeName: pod.spec?.nodeName,
     labels,
-    owner: controllerOf(pod.metadata),
+    owner,
+    ownerID,
+    daemonID,
+    instance: daemonID && instanceOf(pod),
+    createdAt: pod.metadata?.creationTimestamp,
+    unschedulable: !pod.spec?.nodeName && schedulingFault(pod) !== undefined,
+    ignoresCordon: ignoresCordon(pod),
+    noWait: annotations?.[WAIT_ANNOTATION] === 'false',
     phase: pod.status?.phase,
     ready: ready?.status === 'True',
     readyChangedAt: ready?.lastTransitionTime ?? undefined,
     terminating: Boolean(pod.metadata?.deletionTimestamp),
-    mirror: annotations?.['kubernetes.io/config.mirror'] !== undefined,
+    mirror,
     emptyDir: volumes.some((volume) => volume.emptyDir),
     claims: claims.length > 0 ? claims : undefined,
     report: RUN_UID_LABEL in labels ? reportOf(pod) : undefined,

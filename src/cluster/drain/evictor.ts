@@ -1,18 +1,18 @@
 import pLimit, { type LimitFunction } from 'p-limit';
-import { matches } from '../../api/selector.ts';
 import { keyOf } from '../../kube/cache/store.ts';
 import { hasCode, isPermissionDenied, type KubeError } from '../../kube/client/errors.ts';
 import { PODS } from '../../kube/client/resources.ts';
-import type { Pod, PodFacts, PodRef } from '../../model/pods.ts';
-import type { Caches } from '../caches/caches.ts';
+import { type PodFacts, type PodRef, shortID } from '../../model/pods.ts';
 import type { CachedPod } from '../caches/pods.ts';
 import type { CachedPDB } from '../caches/workloads.ts';
 import type { Cluster } from '../cluster.ts';
 import { getLive } from '../live.ts';
-import { isRejection } from '../problems.ts';
+import { isRejection, isWebhookRefusal } from '../problems.ts';
+import { PDBs } from './pdbs.ts';
 
 interface Block {
   cause: string;
+  byPDB: boolean;
   /** How the pod and its PDBs stood when the eviction was sent. */
   standing: string;
   retryAt: number;
@@ -30,19 +30,18 @@ const PDB_RETRY_MS = 30_000;
 /** No watch shows when a webhook would allow it. */
 const OTHER_RETRY_MS = 5000;
 
-export function pdbsOf(caches: Pick<Caches, 'pdbs'>, pod: Pod): CachedPDB[] {
-  return caches.pdbs
-    .byIndex('namespace', pod.namespace)
-    .filter(({ selector }) => selector && matches(selector, pod.labels));
-}
-
 function standingOf(pod: CachedPod, pdbs: CachedPDB[]): string {
   return [pod.ready, pod.phase, ...pdbs.map(({ resourceVersion }) => resourceVersion).sort()].join();
 }
 
 function isAnswer(error: unknown): error is KubeError {
   const overlappingPDBs = hasCode(error, 500) && error.message.includes('more than one PodDisruptionBudget');
-  return overlappingPDBs || hasCode(error, 429) || (isRejection(error) && !isPermissionDenied(error));
+  return (
+    overlappingPDBs ||
+    isWebhookRefusal(error) ||
+    hasCode(error, 429) ||
+    (isRejection(error) && !isPermissionDenied(error))
+  );
 }
 
 /** Evicts pods by UID, never with a plain delete, and knows when a blocked eviction is worth another try. */
@@ -52,7 +51,10 @@ export class Evictor {
   /** By the UID of a PDB. */
   private readonly queues = new Map<string, Queue>();
 
+  private readonly pdbs: PDBs;
+
   constructor(private readonly cluster: Cluster) {
+    this.pdbs = new PDBs(cluster.caches);
     cluster.caches.pods.onChange((before, after) => {
       if (!before || (before.uid === after?.uid && !after.terminating)) return;
       this.evicted.delete(before.uid);
@@ -68,17 +70,20 @@ export class Evictor {
   facts(pod: CachedPod): PodFacts {
     const [kind, name = ''] = pod.owner?.split('/') ?? [];
     const daemon = kind === 'DaemonSet' && this.cluster.caches.workloads.DaemonSet.get(keyOf({ ...pod, name }));
-    return { ...pod, daemon: Boolean(daemon), leaving: this.isLeaving(pod), blocked: this.blockOf(pod) };
+    const pdbs = this.pdbs.of(pod).map((pdb) => ({ id: shortID(pdb.uid), name: keyOf(pdb), allowed: pdb.allowed }));
+    return { ...pod, pdbs, daemon: Boolean(daemon), leaving: this.isLeaving(pod), blocked: this.blockOf(pod) };
   }
 
   /** What blocked the pod's last eviction, and when to try again: 0 once something has changed for the better. */
   private blockOf(pod: CachedPod): PodFacts['blocked'] {
     const block = this.blocks.get(pod.uid);
     if (!block) return undefined;
-    const pdbs = pdbsOf(this.cluster.caches, pod);
+    const pdbs = this.pdbs.of(pod);
     const mayPass = !pod.ready || pdbs.every(({ allowed }) => allowed > 0);
     return {
       message: `the eviction of pod ${keyOf(pod)} is blocked by ${block.cause}`,
+      byPDB: block.byPDB,
+      noRoom: block.byPDB && this.pdbs.lackRoom(pdbs),
       retryAt: mayPass && standingOf(pod, pdbs) !== block.standing ? 0 : block.retryAt,
     };
   }
@@ -87,7 +92,7 @@ export class Evictor {
   evict(ref: PodRef, gracePeriodSeconds = -1): Promise<boolean> {
     const pod = this.cluster.caches.pods.get(keyOf(ref));
     if (pod?.uid !== ref.uid || this.isLeaving(pod)) return Promise.resolve(true);
-    const [pdb] = pdbsOf(this.cluster.caches, pod);
+    const [pdb] = this.pdbs.of(pod);
     if (!pdb) return this.send(pod, gracePeriodSeconds);
     // Evictions that race for one PDB make the API server back off for half a second.
     const queue = this.queues.get(pdb.uid) ?? { turn: pLimit(1) };
@@ -102,9 +107,9 @@ export class Evictor {
   }
 
   private async send(pod: CachedPod, gracePeriodSeconds: number, queue?: Queue): Promise<boolean> {
-    const { client, caches, clock } = this.cluster;
+    const { client, clock } = this.cluster;
     const { namespace, name, uid } = pod;
-    const pdbs = pdbsOf(caches, pod);
+    const pdbs = this.pdbs.of(pod);
     const deleteOptions = { preconditions: { uid }, ...(gracePeriodSeconds >= 0 && { gracePeriodSeconds }) };
     const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { namespace, name }, deleteOptions };
     const standing = standingOf(pod, pdbs);
@@ -122,7 +127,7 @@ export class Evictor {
         ? `disruption budget ${pdbs.map(keyOf).join(' and ')} (${detail})`
         : `the API server (${detail})`;
       const retryAt = clock.now() + (byPDB ? PDB_RETRY_MS : (error.retryAfterMs ?? OTHER_RETRY_MS));
-      const block = { cause, standing, retryAt };
+      const block = { cause, byPDB, standing, retryAt };
       if (queue && byPDB) queue.refusal = block;
       return this.block(pod, block);
     }

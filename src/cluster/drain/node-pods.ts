@@ -1,10 +1,11 @@
 import type { ActiveNode } from '../../api/nodereload/status.ts';
 import { NODES, PODS } from '../../kube/client/resources.ts';
-import type { DrainFacts, PodRef } from '../../model/pods.ts';
+import type { NodePodFacts, PodRef } from '../../model/pods.ts';
 import { formatRunRef, type Run } from '../../model/run.ts';
 import type { CachedNode } from '../caches/nodes.ts';
 import type { Cluster } from '../cluster.ts';
 import { getLive, listLive } from '../live.ts';
+import { ownerFacts } from '../pod-owners.ts';
 import { settleAll } from '../problems.ts';
 import type { Evictor } from './evictor.ts';
 import { Volumes } from './volumes.ts';
@@ -20,12 +21,14 @@ export class NodePods {
     this.volumes = new Volumes(cluster);
   }
 
-  facts({ name, volumes }: CachedNode): DrainFacts {
+  facts({ name, volumes, podRecord }: CachedNode, isOurs: boolean): NodePodFacts {
     const { caches, namespace } = this.cluster;
     return {
       pods: caches.pods
         .byIndex('node', name)
         .map((pod) => ({ ...this.evictor.facts(pod), volumes: this.volumes.of(pod) })),
+      record: isOurs ? podRecord : undefined,
+      owner: (id) => ownerFacts(caches, id),
       controllerNamespace: namespace,
       attachments: caches.attachments.byIndex('node', name).flatMap(({ volume }) => volume ?? []),
       volumes,

@@ -7,12 +7,13 @@ import { hasCode, isPermissionDenied } from '../../kube/client/errors.ts';
 import { EVENTS, JOBS, PODS } from '../../kube/client/resources.ts';
 import type { Refusal } from '../../model/facts.ts';
 import type { JobFacts, JobMetadata, JobStatus } from '../../model/jobs.ts';
+import { shortID } from '../../model/pods.ts';
 import { ProblemError } from '../../model/problem.ts';
 import { formatRunRef, type Run, type RunRef } from '../../model/run.ts';
 import type { CachedJob, RawJob } from '../caches/jobs.ts';
 import type { Cluster } from '../cluster.ts';
 import { getLive } from '../live.ts';
-import { isRejection, isWebhookOutage, problemOf } from '../problems.ts';
+import { isRejection, isWebhookRefusal, problemOf } from '../problems.ts';
 import { jobManifest, jobName, jobNamespace, type Payload } from './manifest.ts';
 
 /** One Job that a node calls for. */
@@ -44,10 +45,18 @@ function metadataOf({ run, node: { nodeID, attempt, deadline = '', baseline }, r
 export class Jobs {
   private readonly podless = new Map<string, NonNullable<JobStatus['events']>>();
 
+  /** By UID. A kubelet that refuses a pod after its own restart erases the record that the pod ran. */
+  private readonly started = new Set<string>();
+
   constructor(private readonly cluster: Cluster) {
+    cluster.caches.pods.onChange((_, pod) => {
+      const job =
+        pod?.report?.started && cluster.caches.jobs.get(`${pod.namespace}/${pod.owner?.slice('Job/'.length)}`);
+      if (job && shortID(job.uid) === pod.ownerID) this.started.add(job.uid);
+    });
     cluster.caches.jobs.onChange((before, after) => {
       if (before?.uid === after?.uid) return;
-      if (before) this.podless.delete(before.uid);
+      if (before) for (const notes of [this.podless, this.started]) notes.delete(before.uid);
       if (after) this.podless.set(after.uid, { readAt: cluster.clock.now() + NO_POD.firstLookMs });
     });
   }
@@ -66,7 +75,7 @@ export class Jobs {
     const pod = this.cluster.caches.pods
       .byIndex('owner', `${namespace}/Job/${name}`)
       .find(({ labels }) => (labels['batch.kubernetes.io/controller-uid'] ?? uid) === uid);
-    return { ...job, pod, events: this.podless.get(uid) };
+    return { ...job, pod, started: this.started.has(uid) || pod?.report?.started, events: this.podless.get(uid) };
   }
 
   status(task: Task): JobStatus | undefined {
@@ -97,10 +106,11 @@ export class Jobs {
       caches.jobs.writeThrough(await client.create<RawJob>(JOBS, this.addressOf(task), manifest));
       return undefined;
     } catch (error) {
-      if (!hasCode(error, 409) && !isRejection(error) && !isWebhookOutage(error)) throw error;
+      const mayPass: boolean = hasCode(error, 429) || (isWebhookRefusal(error) && !isRejection(error));
+      if (!hasCode(error, 409) && !isRejection(error) && !mayPass) throw error;
       // Admission comes before the check of the name, so a refusal does not show that no earlier try worked.
       if (await this.findLive(task)) return undefined;
-      if (isWebhookOutage(error)) return { cause: 'Denied', problem: problemOf(error) };
+      if (mayPass) return { cause: 'Denied', problem: problemOf(error) };
       if (!isRejection(error)) throw error;
       if (isPermissionDenied(error) || error.message.includes('exceeded quota'))
         return { cause: 'Denied', problem: problemOf(error) };
@@ -136,6 +146,16 @@ export class Jobs {
       const message = `the pod for ${field} is refused in namespace ${address.namespace}: ${error.message}`;
       throw new ProblemError({ class: 'User', reason: 'PodRefused', message });
     }
+  }
+
+  /** Deletes the Job and its pod. Our finalizer keeps the Job until the result is stored. */
+  async abort(task: Task): Promise<Refusal | undefined> {
+    const job = await this.findLive(task);
+    if (!job) return { cause: 'NotFound' };
+    // In the background, the pod would be collected only once the Job is gone.
+    await this.cluster.client.delete(JOBS, this.addressOf(task), { uid: job.uid, propagationPolicy: 'Foreground' });
+    await this.findLive(task);
+    return undefined;
   }
 
   /** Deletes first: a crash in between leaves a Job that is on its way out, not one that looks kept for its logs. */

@@ -1,4 +1,4 @@
-import type { Status } from '../../api/nodereload/status.ts';
+import type { ActiveNode, Status } from '../../api/nodereload/status.ts';
 import { canonicalID } from '../../api/nodereload/traits.ts';
 import type { Caches } from '../../cluster/caches/caches.ts';
 import { nodeKey, planOf, scopeOf } from '../../cluster/caches/runs.ts';
@@ -65,6 +65,13 @@ export class Claims {
         nodeIDs: planOf(other),
         plans: (nodeID) => planOf(other).has(canonicalID(other.spec.action, nodeID)),
       }));
+  }
+
+  otherDrains(run: Run): { run: string; nodes: ActiveNode[] }[] {
+    const others = this.caches.runs
+      .where('holding', 'Node')
+      .filter(({ uid, settings }) => uid !== run.uid && settings.drain.enabled);
+    return others.map((other) => ({ run: keyOf(other), nodes: other.status?.activeNodes ?? [] }));
   }
 
   private othersReservations(run: Run): Reservation[] {

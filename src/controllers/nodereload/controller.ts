@@ -61,6 +61,7 @@ export class RunController implements Controller {
 
   start(): void {
     this.started = true;
+    this.observer.watchingSince = this.context.cluster.clock.now();
     this.metrics.sources = {
       runs: () => this.context.cluster.caches.runs.values(),
       queueDepth: () => this.queue.depth,
@@ -70,6 +71,7 @@ export class RunController implements Controller {
 
   setCachesStale(problem: Problem | undefined): void {
     this.observer.cachesStale = problem;
+    this.observer.watchingSince = this.context.cluster.clock.now();
     if (problem) this.wakeups.wakeUnfinished();
     else this.wakeups.wakeAll();
   }
@@ -91,7 +93,8 @@ export class RunController implements Controller {
     const run = this.context.cluster.caches.runs.find(ref);
     const status = run?.defect === undefined ? run?.status : undefined;
     if (status?.totalNodes) memory.candidates = undefined;
-    if ((!run || isFinished(status?.phase)) && memory.runner.blank) this.memories.delete(key);
+    if ((!run || isFinished(status?.phase)) && memory.runner.blank && !memory.unconfirmed?.length)
+      this.memories.delete(key);
   }
 
   private schedule(key: string, { wakeAt, wrote = [] }: Result): void {

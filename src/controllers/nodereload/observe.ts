@@ -1,4 +1,5 @@
 import { nodeFacts } from '../../actions/targets/node.ts';
+import { RUN_UID_LABEL } from '../../api/constants.ts';
 import type { ActiveNode } from '../../api/nodereload/status.ts';
 import { matches } from '../../api/selector.ts';
 import { holdFacts } from '../../cluster/holds.ts';
@@ -20,6 +21,7 @@ function lookup<T>(value: T | undefined, problem: Problem | undefined): Lookup<T
 export class Observer {
   /** Why the caches cannot be trusted, if so. */
   cachesStale?: Problem;
+  watchingSince = 0;
 
   constructor(
     private readonly toolkit: Toolkit,
@@ -33,12 +35,15 @@ export class Observer {
     return {
       now: cluster.clock.now(),
       cachesStale: this.cachesStale,
+      watchingSince: Math.max(this.watchingSince, memory.writeFailedAt ?? 0),
+      changesAt: target.changesAt?.(run),
       busy: runner.busy,
       candidates: lookup(memory.candidates, runner.lookupProblem('FindCandidates')),
       preflight: lookup(memory.preflightAt, runner.lookupProblem('Preflight')),
       gates: memory.gates,
       cleanupProblem: runner.cleanupProblem(),
       target: (nodeID, baseline) => target.facts(run, nodeID, baseline),
+      lastSeen: (nodeID) => target.lastSeen?.(nodeID),
       holder: (nodeID) => this.claims.holder(run, nodeID),
       controlPlaneIDs: () =>
         cluster.caches.nodes
@@ -46,6 +51,8 @@ export class Observer {
           .map(({ name }) => name)
           .sort(),
       overlappingRuns: () => this.claims.overlappingRuns(run),
+      otherDrains: () => this.claims.otherDrains(run),
+      podRecord: (nodeID) => cluster.caches.nodes.get(nodeID)?.podRecord,
       marked: () => this.marked(run),
       blockingPod: (nodeID) => this.blockingPod(run, nodeID),
       node: (node) => this.node(run, node, memory),
@@ -74,16 +81,16 @@ export class Observer {
       hookJob: hook && jobs.status(hook),
       holder: holder && !holder.ours ? holder.run : undefined,
       hold: isNode ? holdFacts(run, machine) : undefined,
-      drain: machine && run.settings.drain.enabled ? nodePods.facts(machine) : undefined,
+      pods: machine && nodePods.facts(machine, machine.heldBy === formatRunRef(run)),
     };
   }
 
-  private blockingPod({ spec }: Run, nodeID: string): string | undefined {
+  private blockingPod({ spec, uid }: Run, nodeID: string): string | undefined {
     const selector = spec.gates?.blockingPods;
     if (!selector) return undefined;
     const pods = this.toolkit.cluster.caches.pods.byIndex('node', nodeID);
     return pods
-      .filter((pod) => !hasFinished(pod) && matches(selector, pod.labels))
+      .filter((pod) => !hasFinished(pod) && pod.labels[RUN_UID_LABEL] !== uid && matches(selector, pod.labels))
       .map(keyOf)
       .sort()[0];
   }

@@ -1,10 +1,18 @@
 import { hookTask, preflightHooks } from '../../cluster/jobs/hooks.ts';
 import type { CleanupEffect, Effect } from '../../model/effects.ts';
 import type { Refusal } from '../../model/facts.ts';
+import { ProblemError } from '../../model/problem.ts';
 import type { Run, RunRef } from '../../model/run.ts';
 import type { Reporter } from './reporter.ts';
 import type { RunMemory } from './run-memory.ts';
 import type { Toolkit } from './toolkit.ts';
+
+/** The refusal of a repeated trigger says nothing of the earlier one, which may still land. The outcome stays unknown. */
+function certain(refusal: Refusal | undefined, first: boolean): Refusal | undefined {
+  if (!refusal || first || refusal.cause === 'NotFound') return refusal;
+  const { cause, problem, message = 'the trigger was refused' } = refusal;
+  throw new ProblemError(problem ?? { class: 'API', reason: cause === 'Changed' ? 'NotDrained' : 'Refused', message });
+}
 
 /** Carries out effects. Each case is a call, with no judgement of its own. */
 export class Performer {
@@ -32,7 +40,11 @@ export class Performer {
         return;
       }
       case 'Hold':
-        return holds.take(run, effect.node.nodeID, effect.node.uid, effect.cordon);
+        return holds.take(run, effect.node, effect.cordon, effect.record);
+      case 'Uncordon':
+        return holds.uncordon(run, effect.node.nodeID);
+      case 'Abort':
+        return mechanism.abort?.(run, effect.node);
       case 'RunHook':
         return hook && jobs.start(hook);
       case 'Evict':
@@ -40,7 +52,7 @@ export class Performer {
       case 'ResolveVolumes':
         return nodePods.volumes.resolve(effect.pods);
       case 'Trigger':
-        return mechanism.trigger(run, effect.node, effect);
+        return certain(await mechanism.trigger(run, effect.node, effect), effect.first);
       case 'Poll':
         return hook ? jobs.poll(hook) : mechanism.poll?.(run, effect.node);
       case 'Record':

@@ -1,7 +1,8 @@
 import { RUN_UID_LABEL } from '../../api/constants.ts';
 import type { ActiveNode } from '../../api/nodereload/status.ts';
 import { listLive } from '../../cluster/live.ts';
-import { problemOf } from '../../cluster/problems.ts';
+import { isRejection, problemOf } from '../../cluster/problems.ts';
+import { hasCode } from '../../kube/client/errors.ts';
 import { JOBS } from '../../kube/client/resources.ts';
 import { advance, type Decision, stall } from '../../machines/run/advance.ts';
 import { sweep } from '../../machines/run/orphans.ts';
@@ -37,6 +38,7 @@ export interface Result {
 }
 
 const BUG_RETRY_MS = 60_000;
+const MOST_UNCONFIRMED = 4;
 
 /** One reconcile of one run: observe, advance the machine, store its status, and only then emit events and act. */
 export class Reconciler {
@@ -49,6 +51,7 @@ export class Reconciler {
     if (!run) return this.sweep(ref, memory);
     if (run.defect !== undefined) return this.stall(run);
 
+    this.reportConfirmed(run, memory);
     memory.runner.beginReconcile();
     let decision: Decision;
     try {
@@ -68,7 +71,7 @@ export class Reconciler {
     wakeups.noteWait(run, decision.waitsOnOthers);
 
     const writeAt = putOff(run.status, status, memory, toolkit.cluster.clock.now());
-    const stored = writeAt === undefined ? await this.store(run, run.status, status) : run;
+    const stored = writeAt === undefined ? await this.storeDecision(run, decision, memory) : run;
     wakeups.settled(claims.settle(run.uid));
     reporter.advanced(run, status, events);
     if (finalizer) await runs.writeFinalizer(stored, finalizer);
@@ -79,6 +82,29 @@ export class Reconciler {
     );
     toolkit.actions[run.spec.action].mechanism.retain?.(run, status.activeNodes);
     return { wakeAt: [decision.wakeAt, retryAt, writeAt], wrote: stored === run ? undefined : status.activeNodes };
+  }
+
+  private async storeDecision(run: Run, decision: Decision, memory: RunMemory): Promise<StoredRun> {
+    try {
+      const stored = await this.store(run, run.status, decision.status);
+      if (stored !== run) memory.unconfirmed = undefined;
+      return stored;
+    } catch (error) {
+      if (hasCode(error, 404, 409)) throw error;
+      memory.writeFailedAt = this.parts.toolkit.cluster.clock.now();
+      if (!isRejection(error))
+        memory.unconfirmed = [...(memory.unconfirmed ?? []).slice(-MOST_UNCONFIRMED), { run, decision }];
+      throw error;
+    }
+  }
+
+  /** Emits the events of a write that turns out to have been stored. One may still land until the run's version changes. */
+  private reportConfirmed(run: Run, memory: RunMemory): void {
+    const settled = memory.unconfirmed?.filter((write) => write.run.resourceVersion !== run.resourceVersion) ?? [];
+    if (settled.length === 0) return;
+    memory.unconfirmed = memory.unconfirmed?.filter((write) => !settled.includes(write));
+    const { decision } = settled.find((write) => jsonEqual(write.decision.status, run.status)) ?? {};
+    if (decision) this.parts.reporter.advanced(run, decision.status, decision.events);
   }
 
   private async stall(run: DefectiveRun, error?: unknown): Promise<Result> {

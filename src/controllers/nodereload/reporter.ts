@@ -3,6 +3,8 @@ import type { Status } from '../../api/nodereload/status.ts';
 import type { Step } from '../../api/nodereload/steps.ts';
 import type { CachedNode } from '../../cluster/caches/nodes.ts';
 import { keyOf } from '../../kube/cache/store.ts';
+import type { EventText } from '../../kube/runtime/event-recorder.ts';
+import { MOST_NODES_TOLD_IN_FULL } from '../../machines/run/advance.ts';
 import type { Effect, RunEvent } from '../../model/effects.ts';
 import type { Problem } from '../../model/problem.ts';
 import type { Run, RunRef } from '../../model/run.ts';
@@ -14,6 +16,9 @@ const OUTCOMES: Partial<Record<RunEvent['reason'], string>> = {
   NodeFailed: 'Failed',
   NodeSkipped: 'Skipped',
 };
+
+/** A Node gets these too, where someone who has never heard of the run will look. */
+const NODE_EVENTS: RunEvent['reason'][] = ['NodeStarted', 'ReloadTriggered', 'NodeCompleted', 'NodeFailed'];
 
 /** Tells people what has been stored: as Events, in the log and in the metrics. */
 export class Reporter {
@@ -29,11 +34,14 @@ export class Reporter {
     const { namespace, name, uid, spec } = run;
     const subject = { apiVersion: NODE_RELOADS.apiVersion, kind: NODE_RELOADS.kind, namespace, name, uid };
     for (const { reason, message, warning, nodeID } of events) {
-      this.context.events.record(subject, { type: warning ? 'Warning' : 'Normal', reason, message });
+      const type = warning ? 'Warning' : 'Normal';
+      this.context.events.record(subject, { type, reason, message });
       this.context.log[warning ? 'warn' : 'info'](
         { run: keyOf(run), node: nodeID, reason, detail: message },
         'run advanced',
       );
+      if (nodeID && NODE_EVENTS.includes(reason) && (warning || status.totalNodes <= MOST_NODES_TOLD_IN_FULL))
+        this.tellNode(run, nodeID, { type, reason, message: `NodeReload ${keyOf(run)}: ${message}` });
       const outcome = OUTCOMES[reason];
       if (outcome) this.metrics.nodes.inc({ action: spec.action, outcome });
     }
@@ -71,6 +79,11 @@ export class Reporter {
 
   forget({ uid }: RunRef): void {
     this.steps.delete(uid);
+  }
+
+  private tellNode({ settings }: Run, name: string, text: EventText): void {
+    const node = settings.traits.target === 'Node' && this.context.cluster.caches.nodes.get(name);
+    if (node) this.context.events.record({ apiVersion: 'v1', kind: 'Node', name, uid: node.uid }, text);
   }
 
   private trackSteps(run: Run, { activeNodes }: Status): void {

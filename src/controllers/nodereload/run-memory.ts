@@ -1,4 +1,6 @@
+import type { Decision } from '../../machines/run/advance.ts';
 import type { Candidate, GateReading } from '../../model/facts.ts';
+import type { Run } from '../../model/run.ts';
 import type { EffectRunner } from './effect-runner.ts';
 
 /** What this process has looked up for one run. None of it is needed to resume. */
@@ -9,6 +11,10 @@ export interface RunMemory {
   gates?: GateReading;
   /** When a status that differs only in its messages is written. */
   rewordAt?: number;
+  /** When a status write last failed through no fault of the run. */
+  writeFailedAt?: number;
+  /** Decisions whose status write had no reply, each with the version that it was to replace. */
+  unconfirmed?: { run: Run; decision: Decision }[];
   /** A live read has shown that the run no longer exists. */
   gone?: boolean;
 }

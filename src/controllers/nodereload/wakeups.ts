@@ -40,7 +40,10 @@ export class Wakeups {
     // Any new version counts: an eviction can pass once the PDB is processed, with the same numbers.
     caches.pdbs.onChange(() => this.wakeEvicting());
     for (const store of Object.values(caches.workloads)) {
-      onNews(store, ({ namespace }) => this.wake(runs.where('unfinished', podScope(namespace))));
+      onNews(store, ({ namespace }) => {
+        this.wake(runs.where('unfinished', podScope(namespace)));
+        this.wakeActive('Node');
+      });
     }
   }
 
@@ -83,6 +86,12 @@ export class Wakeups {
   private availabilityChanged(scope: string, nodeIDs: string[]): void {
     this.wake(this.caches.runs.where('unfinished', scope).filter((run) => nodeIDs.some((id) => planOf(run).has(id))));
     for (const key of this.waitingOnOthers) this.enqueue(key);
+    this.wakeActive(scope);
+  }
+
+  /** An active node depends on nodes outside its plan: through the rules, and through the room for its pods. */
+  private wakeActive(scope: string): void {
+    this.wake(this.caches.runs.where('holding', scope).filter(({ status }) => status?.activeNodes.length));
   }
 
   private nodeChanged({ name, heldBy }: CachedNode): void {
@@ -90,10 +99,12 @@ export class Wakeups {
     this.availabilityChanged('Node', [name]);
   }
 
-  private podChanged({ namespace, owner, nodeName, labels, report }: CachedPod): void {
+  private podChanged({ namespace, owner, ownerID, nodeName, labels, report, unschedulable }: CachedPod): void {
     this.wake(this.caches.runs.where('unfinished', podScope(namespace)));
     const job = report && this.caches.jobs.get(`${namespace}/${owner?.replace(/^Job\//, '')}`)?.metadata;
     if (job) this.enqueue(job.run);
+    for (const { name } of this.caches.nodes.byIndex('awaits', ownerID ?? '')) this.wakeHolderOf(name);
+    if (unschedulable) this.wakeActive('Node');
     if (nodeName === undefined) return;
     this.wakeHolderOf(nodeName);
     const isGatedBy = (run: Run): boolean => {

@@ -88,9 +88,13 @@ export class KubeClient {
   }
 
   /** Resolves to the server's reply, which for some kinds is a `Status` and not the object. */
-  async delete<T>(resource: Resource, address: Address, { uid }: { uid?: string } = {}): Promise<T | undefined> {
+  async delete<T>(
+    resource: Resource,
+    address: Address,
+    { uid, propagationPolicy = 'Background' }: { uid?: string; propagationPolicy?: 'Background' | 'Foreground' } = {},
+  ): Promise<T | undefined> {
     const preconditions = uid === undefined ? undefined : { uid };
-    const body = { apiVersion: 'v1', kind: 'DeleteOptions', propagationPolicy: 'Background', preconditions };
+    const body = { apiVersion: 'v1', kind: 'DeleteOptions', propagationPolicy, preconditions };
     return this.unlessMissing({ method: 'DELETE', path: objectPath(resource, address), body });
   }
 

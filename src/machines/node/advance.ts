@@ -3,6 +3,7 @@ import type { ActiveNode, Operation, Outcome } from '../../api/nodereload/status
 import { type Step, STEPS } from '../../api/nodereload/steps.ts';
 import type { Effect, RunEvent } from '../../model/effects.ts';
 import { describeProblem, type Problem } from '../../model/problem.ts';
+import type { Drain } from './drain.ts';
 import { stepEvent } from './events.ts';
 import { isReadyToTrigger } from './guards.ts';
 import type { NodeInput } from './input.ts';
@@ -18,12 +19,13 @@ export interface NodeResult {
   times: (number | undefined)[];
   problem?: Problem;
   operation?: Operation;
+  drain?: Drain;
   /** It waits only for the run to clear its trigger. */
   ready?: boolean;
 }
 
 /** More than any path through the machine needs. */
-const MOST_TRANSITIONS = 32;
+const MOST_TRANSITIONS = 48;
 
 function isStep(state: string): state is Step {
   return STEPS.some((step) => step === state);
@@ -40,16 +42,18 @@ export function advanceNode(
   let node = from;
   for (let taken = 0; taken < MOST_TRANSITIONS; taken++) {
     const input = observe(node);
-    const { busy, problem, operation } = input.facts;
+    const { busy, problem, operation, drain } = input.facts;
     // A refused trigger is stored as such before it is tried again.
-    if (busy || (wasTriggering && node.step === 'Preparing')) return { node, events, times: [], problem, operation };
+    if (busy || (wasTriggering && node.step === 'Preparing'))
+      return { node, events, times: [], problem, operation, drain };
 
     const { step, ...context } = node;
     const before = nodeMachine.resolveState({ value: step, context });
     const [after, actions] = transition(nodeMachine, before, input);
     for (const action of actions) {
       const reason = NODE_REPORTS.find((report) => report === action.params);
-      if (reason) events.push(stepEvent(reason, { context: after.context, event: input }));
+      const event = reason && stepEvent(reason, { context: after.context, event: input });
+      if (event) events.push(event);
     }
 
     if (!isStep(after.value)) return { node, end: after.value, events, times: [] };
@@ -61,7 +65,7 @@ export function advanceNode(
 }
 
 function atRest(node: ActiveNode, input: NodeInput, justTriggered: boolean): Omit<NodeResult, 'events'> {
-  const { problem, operation, pollAt, changesAt } = input.facts;
+  const { problem, operation, drain, pollAt, changesAt } = input.facts;
   const { message, effect, times = [] } = nodeWork(node, input, justTriggered);
   return {
     node: { ...node, message: problem ? `${message}: ${describeProblem(problem)}` : message },
@@ -69,6 +73,7 @@ function atRest(node: ActiveNode, input: NodeInput, justTriggered: boolean): Omi
     times: [...times, Date.parse(node.deadline ?? ''), pollAt, changesAt],
     problem,
     operation,
+    drain,
     ready: node.step === 'Preparing' && isReadyToTrigger(input.facts),
   };
 }

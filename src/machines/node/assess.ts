@@ -1,14 +1,22 @@
 import type { ActiveNode, Failure } from '../../api/nodereload/status.ts';
 import { stepOf } from '../../api/nodereload/steps.ts';
-import type { NodeFacts, ProofName, Refusal, World } from '../../model/facts.ts';
-import type { Run } from '../../model/run.ts';
+import type { NodeFacts, ProofName, Refusal, TargetFacts } from '../../model/facts.ts';
 import { jobPollAt, jobProgress } from '../proofs/job-progress.ts';
 import { jobSucceeded } from '../proofs/job-succeeded.ts';
 import { newBootID } from '../proofs/new-boot-id.ts';
 import { operationCompleted } from '../proofs/operation-completed.ts';
 import { podReplaced } from '../proofs/pod-replaced.ts';
 import type { Progress, Proof, Verdict } from '../proofs/proof.ts';
+import type { Reconcile } from '../run/reconcile.ts';
+import {
+  type Contention,
+  drainContention,
+  recoveryContention,
+  type Reservations,
+  restartContention,
+} from './contention.ts';
 import { type Drain, planDrain } from './drain.ts';
+import { assessRecovery, type Recovery } from './recovery.ts';
 
 const PROOFS: Record<ProofName, Proof> = {
   NewBootID: newBootID,
@@ -24,23 +32,45 @@ const FINAL_REFUSALS: Partial<Record<Refusal['cause'], Failure['reason']>> = {
 };
 
 /** The facts of one node, with what they mean. */
-export interface Assessment extends Omit<NodeFacts, 'drain'>, Verdict {
+export interface Assessment extends NodeFacts, Verdict {
+  /** Absent if the run does not drain. */
   drain?: Drain;
   /** Of the hook of its present step. */
   hook: Progress;
   /** Its trigger or its hook was refused for good. */
   rejection?: Failure;
+  /** How its Node was last seen, once that is gone. */
+  lastSeen?: TargetFacts;
+  /** Set in the steps that wait for pods to come back. */
+  recovery?: Recovery;
+  contention?: Contention;
 }
 
-export function assess(run: Run, node: ActiveNode, world: World): Assessment {
+export function assess(reconcile: Reconcile, node: ActiveNode, reservations: Reservations = new Map()): Assessment {
+  const { run, world } = reconcile;
+  const { nodeID, step } = node;
   const facts = world.node(node);
-  const { drain, hookJob, refusal } = facts;
+  const { pods, hookJob, refusal, evidence } = facts;
   const reason = refusal && FINAL_REFUSALS[refusal.cause];
+  const drain = pods && run.settings.drain.enabled ? planDrain(run, pods) : undefined;
+  const recovery = step === 'Verifying' || step === 'Recovering' ? assessRecovery(run, node, facts, world) : undefined;
+  // Such a node was reloaded in an earlier attempt, and is only checked again.
+  const verdict: Verdict = node.baseline?.owners
+    ? { progress: { state: 'done' } }
+    : PROOFS[facts.proof](node, facts, world.now);
+
+  let contention: Contention | undefined;
+  if (step === 'Draining' && drain) contention = drainContention(reconcile, nodeID, drain, reservations);
+  if (step === 'Recovering' && recovery) contention = recoveryContention(reconcile, nodeID, recovery);
+  if (step === 'Preparing' && evidence.pod?.blocked?.byPDB) contention = restartContention(reconcile, nodeID);
   return {
     ...facts,
-    ...PROOFS[facts.proof](node, facts, world.now),
+    ...verdict,
     ...(stepOf(node).hook && { pollAt: jobPollAt(hookJob) }),
-    drain: drain && planDrain(run, drain),
+    drain,
+    recovery,
+    contention,
+    lastSeen: world.lastSeen(nodeID),
     hook: jobProgress(hookJob),
     rejection: reason && { reason, message: refusal.message ?? '' },
   };

@@ -1,14 +1,19 @@
 import { RUN_UID_LABEL } from '../../api/constants.ts';
 import { matches } from '../../api/selector.ts';
 import { listSome } from '../../api/text.ts';
-import { type DrainFacts, hasFinished, nameOf, type PodFacts } from '../../model/pods.ts';
+import type { PodRecord } from '../../model/pod-record.ts';
+import { hasFinished, nameOf, type NodePodFacts, type PodFacts, type PodRef, shortID } from '../../model/pods.ts';
 import type { Run } from '../../model/run.ts';
 import type { DrainSettings } from '../../model/settings.ts';
 
 export interface Drain {
   /** Pods that must go, by name: in any other order a message would change, and cost a write, whenever a pod does. */
   remaining: PodFacts[];
+  /** Pods that must finish by themselves. */
+  awaited: PodFacts[];
   staying: PodFacts[];
+  /** Among those that stay: replacements that have landed on the cordoned Node. */
+  returned: PodFacts[];
   /** Set if some pod may be evicted only with a permission that the spec does not give. */
   refusal?: string;
   /** A pod whose eviction is blocked, and by what. */
@@ -17,17 +22,26 @@ export interface Drain {
   volumes: string[];
 }
 
-function stays(pod: PodFacts, { uid, settings }: Run, controllerNamespace: string): boolean {
+type Fate = 'remaining' | 'awaited' | 'staying' | 'returned';
+
+export function isTakenOn(pod: PodRef, record: PodRecord | undefined): boolean {
+  return record?.drain?.pods.includes(shortID(pod.uid)) === true;
+}
+
+function fateOf(pod: PodFacts, { uid, spec, settings }: Run, { record, controllerNamespace }: NodePodFacts): Fate {
+  const { podSelector = {}, waitFor } = settings.drain;
   const runUID = pod.labels[RUN_UID_LABEL];
-  return (
-    pod.mirror ||
-    !matches(settings.drain.podSelector ?? {}, pod.labels) ||
-    (pod.daemon && !hasFinished(pod)) ||
-    (pod.namespace === controllerNamespace && pod.labels['app.kubernetes.io/name'] === 'nodereload') ||
-    runUID === uid ||
-    // Another run keeps it for its logs.
-    (runUID !== undefined && hasFinished(pod))
-  );
+  const finished = hasFinished(pod);
+  // Nothing runs in a finished pod, whatever keeps it from being removed. Another run keeps one for its logs.
+  if (pod.mirror || runUID === uid || (finished && (pod.terminating || runUID !== undefined))) return 'staying';
+  if (pod.leaving && isTakenOn(pod, record)) return 'remaining';
+  if (!finished && (pod.daemon || record?.drain?.daemons.includes(shortID(pod.uid)))) return 'staying';
+  if (pod.namespace === controllerNamespace && pod.labels['app.kubernetes.io/name'] === 'nodereload') return 'staying';
+  if (waitFor && matches(waitFor.selector, pod.labels)) return finished ? 'staying' : 'awaited';
+  if (!finished && spec.gates?.blockingPods && matches(spec.gates.blockingPods, pod.labels)) return 'awaited';
+  if (!matches(podSelector, pod.labels)) return 'staying';
+  const isReplacement = !isTakenOn(pod, record) && record?.drain?.owners.includes(pod.ownerID ?? '');
+  return isReplacement && pod.ignoresCordon ? 'returned' : 'remaining';
 }
 
 function refusalOf(pods: PodFacts[], { force, deleteEmptyDirData }: DrainSettings): string | undefined {
@@ -43,19 +57,23 @@ function refusalOf(pods: PodFacts[], { force, deleteEmptyDirData }: DrainSetting
   return refusals.filter(Boolean).join('. Also, ') || undefined;
 }
 
-/** Sorts a Node's pods as `kubectl drain --ignore-daemonsets` does, and spares our own. */
-export function planDrain(run: Run, facts: DrainFacts): Drain {
-  const remaining: PodFacts[] = [];
-  const staying: PodFacts[] = [];
-  for (const pod of facts.pods) (stays(pod, run, facts.controllerNamespace) ? staying : remaining).push(pod);
-  remaining.sort((a, b) => (nameOf(a) < nameOf(b) ? -1 : 1));
+/** Sorts a Node's pods as `kubectl drain --ignore-daemonsets` does, and spares our own. Like kubectl, it judges each pod once. */
+export function planDrain(run: Run, facts: NodePodFacts): Drain {
+  const fates: Record<Fate, PodFacts[]> = { remaining: [], awaited: [], staying: [], returned: [] };
+  for (const pod of facts.pods.toSorted((a, b) => (nameOf(a) < nameOf(b) ? -1 : 1)))
+    fates[fateOf(pod, run, facts)].push(pod);
+  const { remaining } = fates;
+  const staying = [...fates.staying, ...fates.returned];
 
   const kept = new Set(staying.flatMap(({ volumes = [] }) => volumes));
   const attachments = facts.attachments.filter((name) => !kept.has(name));
   return {
-    remaining,
+    ...fates,
     staying,
-    refusal: refusalOf(remaining, run.settings.drain),
+    refusal: refusalOf(
+      remaining.filter((pod) => !isTakenOn(pod, facts.record)),
+      run.settings.drain,
+    ),
     blocked: remaining.find(({ leaving, blocked }) => blocked && !leaving)?.blocked?.message,
     // Both must clear, but they spell one volume in two ways, so only one is shown.
     volumes: attachments.length > 0 ? attachments : facts.volumes.filter((name) => !kept.has(name)),

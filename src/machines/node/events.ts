@@ -2,11 +2,12 @@ import { formatDuration, shortTimestamp } from '../../api/duration.ts';
 import type { FailedNode, SkippedNode } from '../../api/nodereload/status.ts';
 import { listSome } from '../../api/text.ts';
 import type { RunEvent } from '../../model/effects.ts';
-import { drainEndsAt } from './guards.ts';
+import { nameOf } from '../../model/pods.ts';
+import { drainEndsAt } from './clocks.ts';
 import type { NodeArgs, NodeContext } from './input.ts';
 import type { NodeReport } from './machine.ts';
 
-export function stepEvent(reason: NodeReport, args: NodeArgs): RunEvent {
+export function stepEvent(reason: NodeReport, args: NodeArgs): RunEvent | undefined {
   const { nodeID, deadline = '' } = args.context;
   const { facts, settings } = args.event;
   switch (reason) {
@@ -20,8 +21,17 @@ export function stepEvent(reason: NodeReport, args: NodeArgs): RunEvent {
       };
     case 'DrainBlocked': {
       const cause = facts.drain?.blocked ?? facts.obstacle?.message;
-      const message = `${nodeID} waits: ${cause}. It fails at ${shortTimestamp(drainEndsAt(args))} unless that passes.`;
+      const behind = facts.contention?.behind;
+      const outlook = behind
+        ? `drain.timeout starts once ${behind} is done`
+        : `It fails at ${shortTimestamp(drainEndsAt(args))} unless that passes`;
+      const message = `${nodeID} waits: ${cause}. ${outlook}.`;
       return { reason, nodeID, message, warning: true };
+    }
+    case 'PodReturned': {
+      const pods = listSome(facts.drain?.returned.map(nameOf) ?? []);
+      const message = `Pod ${pods} replaces one that was evicted, and has landed on ${nodeID} despite the cordon. It stays there through the ${settings.traits.noun}.`;
+      return pods ? { reason, nodeID, message, warning: true } : undefined;
     }
     case 'NodeDrained': {
       const volumes = facts.drain?.volumes ?? [];
@@ -49,7 +59,11 @@ export function failedEvent({ nodeID, reason, message, held }: FailedNode): RunE
 }
 
 export function skippedEvent({ nodeID, reason }: SkippedNode, wasHeld = false): RunEvent {
-  const why = reason === 'NodeRemoved' ? 'it no longer exists' : 'it is in spec.skipNodes';
+  const why = reason === 'NodeRemoved' ? 'it no longer exists, or is being deleted' : 'it is in spec.skipNodes';
   const fate = wasHeld ? ' It loses its hold and keeps any cordon.' : '';
   return { reason: 'NodeSkipped', nodeID, message: `Skipped ${nodeID}: ${why}.${fate}` };
+}
+
+export function requeuedEvent(nodeID: string, why = 'Another zone is being reloaded.'): RunEvent {
+  return { reason: 'NodeRequeued', nodeID, warning: true, message: `Gave ${nodeID} back before its trigger. ${why}` };
 }

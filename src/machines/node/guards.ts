@@ -1,32 +1,24 @@
-import { SUSPICION_MS } from '../proofs/new-boot-id.ts';
+import { hasFinished } from '../../model/pods.ts';
+import { hasRun } from '../proofs/job-progress.ts';
 import type { Assessment } from './assess.ts';
+import {
+  drainEndsAt,
+  fairEnd,
+  obstacleEndsAt,
+  settlesAt,
+  starvesAt,
+  suspicionEndsAt,
+  waitForEndsAt,
+} from './clocks.ts';
 import type { NodeArgs } from './input.ts';
+import { isRecordStale } from './pod-record.ts';
 
 export function isCordonedForUs({ hold }: Assessment): boolean {
   return hold !== undefined && hold.ours && hold.cordoned;
 }
 
-export function drainEndsAt({ context, event }: NodeArgs): number {
-  return Date.parse(context.waitingSince ?? '') + event.settings.drain.timeoutMs;
-}
-
-export function obstacleEndsAt(args: NodeArgs): number {
-  const { context, event } = args;
-  return event.facts.obstacle?.eviction
-    ? drainEndsAt(args)
-    : Date.parse(context.waitingSince ?? '') + event.settings.nodeTimeoutMs;
-}
-
-export function settlesAt({ context, event }: NodeArgs): number {
-  return Date.parse(context.healthySince ?? '') + event.settings.settleMs;
-}
-
-export function suspicionEndsAt({ context }: NodeArgs): number {
-  return Date.parse(context.waitingSince ?? '') + SUSPICION_MS;
-}
-
-export function isReadyToTrigger({ baseline, obstacle, backingOff }: Assessment): boolean {
-  return baseline !== undefined && !obstacle && !backingOff;
+export function isReadyToTrigger(facts: Assessment): boolean {
+  return facts.baseline !== undefined && !facts.obstacle && !facts.backingOff && !isRecordStale(facts);
 }
 
 const held = ({ event: { facts } }: NodeArgs): boolean =>
@@ -36,25 +28,84 @@ const waitsForUser = ({ event }: NodeArgs): boolean => event.facts.problem?.clas
 /** What a user would have to fix may be gone with the namespace, so a deletion does not wait for it. */
 const givesUp = (args: NodeArgs): boolean => args.event.stop === 'Delete' && waitsForUser(args);
 const healthy = ({ event }: NodeArgs): boolean => event.facts.target?.unhealthyReason === undefined;
-
+const gone = ({ context, event: { facts } }: NodeArgs): boolean =>
+  facts.target === undefined || (context.uid !== undefined && context.uid !== facts.target.uid);
 const released = ({ context, event: { facts } }: NodeArgs): boolean =>
   !facts.hold?.ours || (context.held === true && facts.hold.quarantined === true);
+const daemonsBack = (args: NodeArgs): boolean => healthy(args) && !args.event.facts.recovery?.daemons.length;
 
-export const nodeGuards = {
-  removed: ({ context, event: { facts } }: NodeArgs): boolean =>
-    facts.target === undefined || (context.uid !== undefined && context.uid !== facts.target.uid),
+/** Which clock runs while a trigger waits. None does while the user has to act: wrong credentials fail no node. */
+export function clockOfWait(args: NodeArgs): 'waitingSince' | 'blockedSince' | undefined {
+  if (waitsForUser(args)) return undefined;
+  return args.event.facts.obstacle?.eviction ? 'waitingSince' : 'blockedSince';
+}
+
+const beforeTrigger = {
+  removed: (args: NodeArgs): boolean => gone(args) || args.event.facts.target?.removal === 'Deleting',
   withdrawn: ({ event }: NodeArgs): boolean => event.withdraw || event.facts.holder !== undefined,
   unfit: ({ event }: NodeArgs): boolean => event.facts.unfit !== undefined,
+  onlyToCheck: (args: NodeArgs): boolean => held(args) && args.context.baseline?.owners !== undefined,
   /** Only a retried node has a baseline before its trigger. */
   alreadyReloaded: (args: NodeArgs): boolean =>
     held(args) && args.context.baseline !== undefined && args.event.facts.progress.state === 'done',
-
   held,
   heldWithHook: (args: NodeArgs): boolean => held(args) && args.event.spec.hooks?.before !== undefined,
-  /** A before hook may be there to remove the very pods that a drain would refuse. */
-  hopelessDrain: ({ event: { facts, spec } }: NodeArgs): boolean =>
-    facts.drain?.refusal !== undefined && spec.hooks?.before === undefined && facts.progress.state !== 'done',
 
+  mayTrigger: ({ event }: NodeArgs): boolean => event.cleared && isReadyToTrigger(event.facts),
+  awaitsClearance: ({ event }: NodeArgs): boolean => isReadyToTrigger(event.facts),
+  waitChanged: (args: NodeArgs): boolean => {
+    const {
+      context,
+      event: { facts },
+    } = args;
+    const clock = clockOfWait(args);
+    if (!facts.obstacle && !facts.problem) return false;
+    return (
+      Boolean(context.waitingSince) !== (clock === 'waitingSince') ||
+      Boolean(context.blockedSince) !== (clock === 'blockedSince')
+    );
+  },
+  waitInterrupted: (args: NodeArgs): boolean => {
+    const { facts, settings } = args.event;
+    return (
+      obstacleEndsAt(args) < fairEnd(args, facts.obstacle?.eviction ? settings.drain.timeoutMs : settings.nodeTimeoutMs)
+    );
+  },
+  waitedTooLong: (args: NodeArgs): boolean =>
+    Boolean(args.event.facts.obstacle ?? args.event.facts.problem) && args.event.now >= obstacleEndsAt(args),
+};
+
+const drain = {
+  /** A before hook, or the end of an awaited pod, may remove the very pods that a drain would refuse. */
+  hopelessDrain: ({ event: { facts, spec } }: NodeArgs): boolean =>
+    facts.drain?.refusal !== undefined &&
+    facts.drain.awaited.length === 0 &&
+    spec.hooks?.before === undefined &&
+    facts.progress.state !== 'done',
+  noDrain: ({ event }: NodeArgs): boolean => event.facts.drain === undefined,
+  cordoned: ({ event }: NodeArgs): boolean => isCordonedForUs(event.facts),
+  uncordoned: ({ event }: NodeArgs): boolean => !isCordonedForUs(event.facts),
+  awaitsPods: ({ event }: NodeArgs): boolean => Boolean(event.facts.drain?.awaited.length),
+  podsFinished: ({ event }: NodeArgs): boolean => !event.facts.drain?.awaited.length,
+  awaitedTooLong: (args: NodeArgs): boolean => args.event.now >= waitForEndsAt(args),
+  drainRefused: ({ event }: NodeArgs): boolean => event.facts.drain?.refusal !== undefined,
+  drainInterrupted: (args: NodeArgs): boolean => drainEndsAt(args) < fairEnd(args, args.event.settings.drain.timeoutMs),
+  drainTimedOut: (args: NodeArgs): boolean => args.event.now >= drainEndsAt(args),
+  newlyBlocked: ({ context, event: { facts } }: NodeArgs): boolean =>
+    !context.drainBlocked && (facts.drain?.blocked !== undefined || facts.obstacle?.eviction === true),
+  queueChanged: ({ context, event }: NodeArgs): boolean =>
+    Boolean(context.queued) !== Boolean(event.facts.contention?.behind),
+  starvingChanged: ({ context, event }: NodeArgs): boolean =>
+    Boolean(context.blockedSince) !== Boolean(event.facts.contention?.starving),
+  starved: (args: NodeArgs): boolean => args.event.now >= starvesAt(args),
+  empty: ({ event }: NodeArgs): boolean => event.facts.drain?.remaining.length === 0,
+  undrained: ({ event: { facts } }: NodeArgs): boolean =>
+    facts.drain !== undefined &&
+    (!isCordonedForUs(facts) || facts.drain.remaining.length + facts.drain.awaited.length > 0),
+  detachedOrOverdue: (args: NodeArgs): boolean => args.event.facts.drain?.volumes.length === 0 || pastDeadline(args),
+};
+
+const hooks = {
   hookDone: ({ event }: NodeArgs): boolean => event.facts.hook.state === 'done',
   hookDoneAndHealthy: (args: NodeArgs): boolean => args.event.facts.hook.state === 'done' && healthy(args),
   hookDoneButUnhealthy: (args: NodeArgs): boolean => args.event.facts.hook.state === 'done' && pastDeadline(args),
@@ -62,25 +113,38 @@ export const nodeGuards = {
     const { hook, rejection } = args.event.facts;
     return hook.state === 'failed' || rejection !== undefined || pastDeadline(args) || givesUp(args);
   },
+};
 
-  noDrain: ({ event }: NodeArgs): boolean => event.facts.drain === undefined,
-  cordoned: ({ event }: NodeArgs): boolean => isCordonedForUs(event.facts),
-  uncordoned: ({ event }: NodeArgs): boolean => !isCordonedForUs(event.facts),
-  drainRefused: ({ event }: NodeArgs): boolean => event.facts.drain?.refusal !== undefined,
-  drainTimedOut: (args: NodeArgs): boolean => args.event.now >= drainEndsAt(args),
-  newlyBlocked: ({ context, event: { facts } }: NodeArgs): boolean =>
-    !context.drainBlocked && (facts.drain?.blocked !== undefined || facts.obstacle?.eviction === true),
-  empty: ({ event }: NodeArgs): boolean => event.facts.drain?.remaining.length === 0,
-  undrained: ({ event: { facts } }: NodeArgs): boolean =>
-    facts.drain !== undefined && (!isCordonedForUs(facts) || facts.drain.remaining.length > 0),
-  detachedOrOverdue: (args: NodeArgs): boolean => args.event.facts.drain?.volumes.length === 0 || pastDeadline(args),
-
-  mayTrigger: ({ event }: NodeArgs): boolean => event.cleared && isReadyToTrigger(event.facts),
-  awaitsClearance: ({ event }: NodeArgs): boolean => isReadyToTrigger(event.facts),
-  /** The clock stands still while the user has to act: wrong credentials fail no node. */
-  waitChanged: (args: NodeArgs): boolean => waitsForUser(args) === (args.context.waitingSince !== undefined),
-  waitedTooLong: (args: NodeArgs): boolean =>
-    Boolean(args.event.facts.obstacle ?? args.event.facts.problem) && args.event.now >= obstacleEndsAt(args),
+const reload = {
+  gone,
+  /** Unless someone began to remove it while it was healthy, a Node that goes after its trigger was destroyed by it. */
+  lost: (args: NodeArgs): boolean => {
+    const {
+      context,
+      event: {
+        facts: { lastSeen },
+        settings,
+      },
+    } = args;
+    const leftHealthy = lastSeen && !lastSeen.unhealthyReason && (lastSeen.removal ?? context.healthySince);
+    return (
+      gone(args) &&
+      settings.traits.target === 'Node' &&
+      settings.health.countLostNodes &&
+      !context.removing &&
+      !leftHealthy
+    );
+  },
+  removalChanged: (args: NodeArgs): boolean =>
+    args.context.removing
+      ? !args.event.facts.target?.removal
+      : healthy(args) && Boolean(args.event.facts.target?.removal),
+  interrupted: (args: NodeArgs): boolean =>
+    args.event.facts.progress.state !== 'unknown' &&
+    Date.parse(args.context.deadline ?? '') < fairEnd(args, args.event.settings.nodeTimeoutMs),
+  /** Its deadline passed during an outage, with no trace of the trigger. A late request could no longer act. */
+  intentExpired: ({ context, event }: NodeArgs): boolean =>
+    event.facts.progress.state === 'absent' && Date.parse(context.deadline ?? '') <= event.watchingSince,
 
   accepted: ({ event }: NodeArgs): boolean => !['unknown', 'absent'].includes(event.facts.progress.state),
   rejected: ({ event }: NodeArgs): boolean => event.facts.rejection !== undefined,
@@ -88,17 +152,47 @@ export const nodeGuards = {
   newResult: ({ context, event }: NodeArgs): boolean =>
     Object.entries(event.facts.result ?? {}).some(([key, value]) => context.baseline?.[key] !== value),
   reloaded: ({ event }: NodeArgs): boolean => event.facts.progress.state === 'done',
+  neverRan: (args: NodeArgs): boolean => {
+    const { progress } = args.event.facts;
+    return progress.state === 'failed' && progress.neverRan === true && healthy(args);
+  },
   reloadFailed: ({ event }: NodeArgs): boolean => ['failed', 'absent'].includes(event.facts.progress.state),
   newlySuspect: ({ context, event }: NodeArgs): boolean => event.facts.suspicion !== undefined && !context.waitingSince,
   suspectTooLong: (args: NodeArgs): boolean =>
     args.event.facts.suspicion !== undefined && args.event.now >= suspicionEndsAt(args),
+  /** The word of a kubelet that has gone silent may be out of date, so the Node must be healthy. */
+  notStartedInTime: (args: NodeArgs): boolean => {
+    const {
+      progress,
+      evidence: { job },
+    } = args.event.facts;
+    const isKnown = job !== undefined && !hasRun(job) && (job.pod !== undefined || !job.hadPod);
+    return pastDeadline(args) && progress.state === 'starting' && isKnown && healthy(args);
+  },
+  notCreatedInTime: (args: NodeArgs): boolean =>
+    pastDeadline(args) && args.event.facts.evidence.guarded === true && healthy(args),
   reloadTimedOut: (args: NodeArgs): boolean => {
     const { facts, stop } = args.event;
     const notLookedYet = facts.progress.state === 'unknown' && !facts.problem;
-    const excused = notLookedYet || (waitsForUser(args) && !stop);
+    // A result that must be polled for may be there, behind credentials that the user has to fix.
+    const excused = notLookedYet || (waitsForUser(args) && !stop && facts.pollAt !== undefined);
     return givesUp(args) || (pastDeadline(args) && !excused);
   },
+  mayHaveRun: (args: NodeArgs): boolean => {
+    const { job } = args.event.facts.evidence;
+    return (job !== undefined && hasRun(job)) || !healthy(args) || pastDeadline(args);
+  },
+  aborted: ({ event }: NodeArgs): boolean => {
+    const {
+      evidence: { job },
+      refusal,
+    } = event.facts;
+    if (!job) return refusal?.cause === 'NotFound';
+    return job.deleting && (job.pod ? hasFinished(job.pod) : true);
+  },
+};
 
+const health = {
   healthChanged: (args: NodeArgs): boolean => {
     const { healthySince, healthMark } = args.context;
     if (healthySince === undefined) return healthy(args);
@@ -108,7 +202,20 @@ export const nodeGuards = {
   settledWithHook: (args: NodeArgs): boolean =>
     args.event.now >= settlesAt(args) && args.event.spec.hooks?.after !== undefined,
   unhealthyTooLong: (args: NodeArgs): boolean => !healthy(args) && pastDeadline(args),
+  recovered: (args: NodeArgs): boolean => daemonsBack(args) && !args.event.facts.recovery?.workloads.length,
+  daemonsBack,
+  /** A DaemonSet may need a displaced pod, which in turn needs this Node. */
+  podsStranded: (args: NodeArgs): boolean => healthy(args) && args.event.facts.recovery?.stranded === true,
+  pastDeadline,
+  notRecoveredInTime: (args: NodeArgs): boolean => pastDeadline(args) && !args.context.queued,
+};
 
+export const nodeGuards = {
+  ...beforeTrigger,
+  ...drain,
+  ...hooks,
+  ...reload,
+  ...health,
   releasedCompleted: (args: NodeArgs): boolean => released(args) && args.context.outcome === 'Completed',
   releasedFailed: (args: NodeArgs): boolean => released(args) && args.context.outcome === 'Failed',
   released,

@@ -10,6 +10,8 @@ export type NodeContext = Omit<ActiveNode, 'step'>;
 export interface NodeInput {
   type: 'OBSERVED';
   now: number;
+  /** When the last outage of the controller ended. */
+  watchingSince: number;
   spec: Spec;
   settings: Settings;
   facts: Assessment;
@@ -24,3 +26,7 @@ export interface NodeArgs {
   context: NodeContext;
   event: NodeInput;
 }
+
+export type Update = Partial<NodeContext>;
+
+export const NO_CONTENTION: Update = { queued: undefined, starved: undefined, blockedSince: undefined };

@@ -4,24 +4,44 @@ import type { NodeArgs, NodeContext, NodeInput } from './input.ts';
 import { nodeUpdates } from './updates.ts';
 
 type UpdateName = keyof typeof nodeUpdates;
-export const NODE_REPORTS = ['NodeCordoned', 'DrainBlocked', 'NodeDrained', 'ReloadTriggered'] as const;
+export const NODE_REPORTS = ['NodeCordoned', 'DrainBlocked', 'PodReturned', 'NodeDrained', 'ReloadTriggered'] as const;
 export type NodeReport = (typeof NODE_REPORTS)[number];
 
 const update = (name: UpdateName): { type: 'update'; params: UpdateName } => ({ type: 'update', params: name });
 const report = (reason: NodeReport): { type: 'report'; params: NodeReport } => ({ type: 'report', params: reason });
 
-const ifRemoved = { guard: 'removed', target: 'Skipped' } as const;
-const ifHookFailed = { guard: 'hookFailed', target: 'Releasing', actions: update('failHook') } as const;
-const ifUnfit = { guard: 'unfit', target: 'Releasing', actions: update('failUnfit') } as const;
+type Stay<Guard> = { guard: Guard; actions: ReturnType<typeof update> };
+const fails = <Guard extends string>(guard: Guard, name: UpdateName): Stay<Guard> & { target: 'Releasing' } => ({
+  guard,
+  target: 'Releasing',
+  actions: update(name),
+});
+const stays = <Guard extends string>(guard: Guard, name: UpdateName): Stay<Guard> => ({ guard, actions: update(name) });
+
+const on = <const Transitions>(transitions: Transitions): { on: { OBSERVED: Transitions } } => ({
+  on: { OBSERVED: transitions },
+});
+
 const ifNoDrain = { guard: 'noDrain', target: 'Preparing', actions: update('clearClocks') } as const;
 const ifUndrained = { guard: 'undrained', target: 'Cordoning', actions: update('startDrain') } as const;
-const ifDrainTimedOut = { guard: 'drainTimedOut', target: 'Releasing', actions: update('failSlowDrain') } as const;
-const ifReloadTimedOut = { guard: 'reloadTimedOut', target: 'Releasing', actions: update('failSlowReload') } as const;
 const ifAlreadyReloaded = { guard: 'alreadyReloaded', target: 'Settling', actions: update('adoptReload') } as const;
 const ifNewlyBlocked = { guard: 'newlyBlocked', actions: [update('noteBlocked'), report('DrainBlocked')] } as const;
+const ifRecovered = { guard: 'recovered', target: 'Releasing', actions: update('complete') } as const;
+const ifInterrupted = stays('interrupted', 'extendDeadline');
+const ifQueueChanged = stays('queueChanged', 'toggleQueued');
+const contending = [ifQueueChanged, stays('starvingChanged', 'toggleStarving'), stays('starved', 'starve')] as const;
+const untilDrainTimeout = [stays('drainInterrupted', 'restartClock'), fails('drainTimedOut', 'failSlowDrain')] as const;
 
 /** Until its trigger a node can be given back. After it, the node is seen through. */
-const untriggered = [ifRemoved, { guard: 'withdrawn', target: 'Releasing', actions: update('requeue') }] as const;
+const untriggered = [
+  { guard: 'removed', target: 'Skipped' },
+  { guard: 'withdrawn', target: 'Releasing', actions: update('requeue') },
+] as const;
+const triggered = [
+  fails('lost', 'failLost'),
+  { guard: 'gone', target: 'Skipped' },
+  stays('removalChanged', 'toggleRemoving'),
+] as const;
 
 /**
  * One node's way through a run. Transitions are tried in order, and the first whose guard holds is taken.
@@ -40,129 +60,131 @@ export const nodeMachine = setup({
   initial: 'Holding',
   context: ({ input }) => input,
   states: {
-    Holding: {
-      on: {
-        OBSERVED: [
-          ...untriggered,
-          ifAlreadyReloaded,
-          ifUnfit,
-          { guard: 'hopelessDrain', target: 'Releasing', actions: update('failRefusedDrain') },
-          { guard: 'heldWithHook', target: 'BeforeHook', actions: update('startHook') },
-          { guard: 'held', target: 'Cordoning', actions: update('startDrain') },
-        ],
+    Holding: on([
+      ...untriggered,
+      { guard: 'onlyToCheck', target: 'Recovering', actions: [update('adoptReload'), update('startRecovery')] },
+      ifAlreadyReloaded,
+      fails('unfit', 'failUnfit'),
+      fails('hopelessDrain', 'failRefusedDrain'),
+      { guard: 'heldWithHook', target: 'BeforeHook', actions: update('restartDeadline') },
+      { guard: 'held', target: 'Cordoning', actions: update('startDrain') },
+    ]),
+    BeforeHook: on([
+      ...untriggered,
+      { guard: 'hookDone', target: 'Cordoning', actions: update('startDrain') },
+      stays('interrupted', 'extendHook'),
+      fails('hookFailed', 'failHook'),
+    ]),
+    Cordoning: on([
+      ...untriggered,
+      ifNoDrain,
+      { guard: 'cordoned', target: 'Draining', actions: report('NodeCordoned') },
+      ...untilDrainTimeout,
+    ]),
+    Draining: on([
+      ...untriggered,
+      ifNoDrain,
+      { guard: 'uncordoned', target: 'Cordoning', actions: update('startDrain') },
+      { guard: 'awaitsPods', target: 'AwaitingPods', actions: [update('clearClocks'), update('restartClock')] },
+      { guard: 'empty', target: 'Detaching', actions: update('startDetach') },
+      fails('drainRefused', 'failRefusedDrain'),
+      ...contending,
+      ifNewlyBlocked,
+      ...untilDrainTimeout,
+    ]),
+    AwaitingPods: on([
+      ...untriggered,
+      { guard: 'podsFinished', target: 'Draining', actions: update('restartClock') },
+      fails('awaitedTooLong', 'failAwaiting'),
+    ]),
+    Detaching: on([
+      ...untriggered,
+      ifNoDrain,
+      ifUndrained,
+      {
+        guard: 'detachedOrOverdue',
+        target: 'Preparing',
+        actions: [update('endDetach'), report('PodReturned'), report('NodeDrained')],
       },
-    },
-    BeforeHook: {
-      on: {
-        OBSERVED: [
-          ...untriggered,
-          { guard: 'hookDone', target: 'Cordoning', actions: update('startDrain') },
-          ifHookFailed,
-        ],
-      },
-    },
-    Cordoning: {
-      on: {
-        OBSERVED: [
-          ...untriggered,
-          ifNoDrain,
-          { guard: 'cordoned', target: 'Draining', actions: report('NodeCordoned') },
-          ifDrainTimedOut,
-        ],
-      },
-    },
-    Draining: {
-      on: {
-        OBSERVED: [
-          ...untriggered,
-          ifNoDrain,
-          { guard: 'uncordoned', target: 'Cordoning' },
-          { guard: 'empty', target: 'Detaching', actions: update('startDetach') },
-          { guard: 'drainRefused', target: 'Releasing', actions: update('failRefusedDrain') },
-          ifNewlyBlocked,
-          ifDrainTimedOut,
-        ],
-      },
-    },
-    Detaching: {
-      on: {
-        OBSERVED: [
-          ...untriggered,
-          ifNoDrain,
-          ifUndrained,
-          { guard: 'detachedOrOverdue', target: 'Preparing', actions: [update('endDetach'), report('NodeDrained')] },
-        ],
-      },
-    },
-    Preparing: {
-      on: {
-        OBSERVED: [
-          ...untriggered,
-          ifAlreadyReloaded,
-          ifUnfit,
-          ifUndrained,
-          { guard: 'mayTrigger', target: 'Triggering', actions: update('recordIntent') },
-          { guard: 'awaitsClearance' },
-          { guard: 'waitChanged', actions: update('toggleWait') },
-          ifNewlyBlocked,
-          { guard: 'waitedTooLong', target: 'Releasing', actions: update('failObstructed') },
-        ],
-      },
-    },
-    Triggering: {
-      on: {
-        OBSERVED: [
-          ifRemoved,
-          { guard: 'accepted', target: 'Reloading', actions: [update('recordResult'), report('ReloadTriggered')] },
-          { guard: 'rejected', target: 'Releasing', actions: [update('dropIntent'), update('failRefusedTrigger')] },
-          { guard: 'deferred', target: 'Preparing', actions: update('dropIntent') },
-          ifReloadTimedOut,
-        ],
-      },
-    },
-    Reloading: {
-      on: {
-        OBSERVED: [
-          ifRemoved,
-          { guard: 'newResult', actions: update('recordResult') },
-          { guard: 'reloaded', target: 'Settling' },
-          { guard: 'reloadFailed', target: 'Releasing', actions: update('failReload') },
-          { guard: 'newlySuspect', actions: update('toggleWait') },
-          { guard: 'suspectTooLong', target: 'Releasing', actions: update('failSuspect') },
-          ifReloadTimedOut,
-        ],
-      },
-    },
-    Settling: {
-      on: {
-        OBSERVED: [
-          ifRemoved,
-          { guard: 'healthChanged', actions: update('recordHealth') },
-          { guard: 'settledWithHook', target: 'AfterHook', actions: update('startHook') },
-          { guard: 'settled', target: 'Releasing', actions: update('complete') },
-          { guard: 'unhealthyTooLong', target: 'Releasing', actions: update('failUnhealthy') },
-        ],
-      },
-    },
-    AfterHook: {
-      on: {
-        OBSERVED: [
-          ifRemoved,
-          { guard: 'hookDoneAndHealthy', target: 'Releasing', actions: update('complete') },
-          { guard: 'hookDoneButUnhealthy', target: 'Releasing', actions: update('failUnhealthy') },
-          ifHookFailed,
-        ],
-      },
-    },
-    Releasing: {
-      on: {
-        OBSERVED: [
-          { guard: 'releasedCompleted', target: 'Completed' },
-          { guard: 'releasedFailed', target: 'Failed' },
-          { guard: 'released', target: 'Requeued' },
-        ],
-      },
-    },
+    ]),
+    Preparing: on([
+      ...untriggered,
+      ifAlreadyReloaded,
+      fails('unfit', 'failUnfit'),
+      ifUndrained,
+      ifQueueChanged,
+      { guard: 'mayTrigger', target: 'Triggering', actions: update('recordIntent') },
+      { guard: 'awaitsClearance' },
+      stays('waitChanged', 'startObstacle'),
+      stays('waitInterrupted', 'startObstacle'),
+      ifNewlyBlocked,
+      fails('waitedTooLong', 'failObstructed'),
+    ]),
+    Triggering: on([
+      ...triggered,
+      { guard: 'accepted', target: 'Reloading', actions: [update('recordResult'), report('ReloadTriggered')] },
+      { guard: 'rejected', target: 'Releasing', actions: [update('dropIntent'), update('failRefusedTrigger')] },
+      { guard: 'deferred', target: 'Preparing', actions: update('dropIntent') },
+      { guard: 'intentExpired', target: 'Preparing', actions: update('dropIntent') },
+      ifInterrupted,
+      { guard: 'notCreatedInTime', target: 'Aborting', actions: update('startAbort') },
+      fails('reloadTimedOut', 'failSlowReload'),
+    ]),
+    Reloading: on([
+      ...triggered,
+      stays('newResult', 'recordResult'),
+      { guard: 'reloaded', target: 'Settling' },
+      { guard: 'neverRan', target: 'Releasing', actions: [update('dropIntent'), update('failUnstarted')] },
+      fails('reloadFailed', 'failReload'),
+      stays('newlySuspect', 'restartClock'),
+      fails('suspectTooLong', 'failSuspect'),
+      ifInterrupted,
+      { guard: 'notStartedInTime', target: 'Aborting', actions: update('startAbort') },
+      fails('reloadTimedOut', 'failSlowReload'),
+    ]),
+    Aborting: on([
+      ...triggered,
+      { guard: 'reloaded', target: 'Reloading', actions: update('resumeReload') },
+      fails('mayHaveRun', 'failAbort'),
+      { guard: 'aborted', target: 'Releasing', actions: [update('dropIntent'), update('failUnstarted')] },
+    ]),
+    Settling: on([
+      ...triggered,
+      stays('healthChanged', 'recordHealth'),
+      { guard: 'settledWithHook', target: 'AfterHook', actions: update('restartDeadline') },
+      { guard: 'settled', target: 'Verifying', actions: update('startWait') },
+      ifInterrupted,
+      fails('unhealthyTooLong', 'failUnhealthy'),
+    ]),
+    AfterHook: on([
+      ...triggered,
+      { guard: 'hookDoneAndHealthy', target: 'Verifying', actions: update('startWait') },
+      stays('interrupted', 'extendHook'),
+      fails('hookDoneButUnhealthy', 'failUnhealthy'),
+      fails('hookFailed', 'failHook'),
+    ]),
+    Verifying: on([
+      ...triggered,
+      ifRecovered,
+      { guard: 'daemonsBack', target: 'Recovering', actions: update('startRecovery') },
+      { guard: 'podsStranded', target: 'Recovering', actions: update('startRecovery') },
+      ifInterrupted,
+      fails('unhealthyTooLong', 'failUnhealthy'),
+      fails('pastDeadline', 'failDaemons'),
+    ]),
+    Recovering: on([
+      ...triggered,
+      ifRecovered,
+      ...contending,
+      stays('interrupted', 'restartDeadline'),
+      fails('unhealthyTooLong', 'failUnhealthy'),
+      fails('notRecoveredInTime', 'failRecovery'),
+    ]),
+    Releasing: on([
+      { guard: 'releasedCompleted', target: 'Completed' },
+      { guard: 'releasedFailed', target: 'Failed' },
+      { guard: 'released', target: 'Requeued' },
+    ]),
     Completed: { type: 'final' },
     Failed: { type: 'final' },
     Skipped: { type: 'final' },

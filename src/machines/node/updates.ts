@@ -1,136 +1,87 @@
-// What each transition of the node machine writes into the node's entry.
-import { formatDuration, shortTimestamp, timestamp } from '../../api/duration.ts';
-import type { Failure } from '../../api/nodereload/status.ts';
-import { listSome } from '../../api/text.ts';
-import { nameOf } from '../../model/pods.ts';
-import { describeProblem } from '../../model/problem.ts';
+import { timestamp } from '../../api/duration.ts';
 import type { Progress } from '../proofs/proof.ts';
-import { drainEndsAt } from './guards.ts';
-import type { NodeArgs, NodeContext } from './input.ts';
-
-type Update = Partial<NodeContext>;
+import { deadlineAt, drainEndsAt, fairEnd } from './clocks.ts';
+import { nodeFailures, slowReload } from './failures.ts';
+import { clockOfWait } from './guards.ts';
+// What each transition of the node machine writes into the node's entry. Those that fail it are in failures.ts.
+import { NO_CONTENTION, type NodeArgs, type Update } from './input.ts';
 
 /** A volume that is still attached after this long is not going to detach by itself. */
 const LONGEST_DETACH_MS = 120_000;
+const LONGEST_ABORT_MS = 60_000;
 
-/** On a whole second, as a host reads it, so that no command can still start once its node has timed out. */
-function deadline({ event }: NodeArgs): string {
-  return timestamp(Math.ceil((event.now + event.settings.nodeTimeoutMs) / 1000) * 1000);
-}
+const now = ({ event }: NodeArgs): string => timestamp(event.now);
+const deadline = ({ event }: NodeArgs): string => deadlineAt(event.now + event.settings.nodeTimeoutMs);
+const trigger = (args: NodeArgs): Update => ({ starved: undefined, triggeredAt: now(args), deadline: deadline(args) });
+const startWait = (args: NodeArgs): Update => ({ ...NO_CONTENTION, waitingSince: now(args), deadline: deadline(args) });
 
-function trigger(args: NodeArgs): Update {
-  return { triggeredAt: timestamp(args.event.now), deadline: deadline(args) };
-}
-
-function fail({ context, event }: NodeArgs, failure: Failure | undefined, mayBeUnderWay = false): Update {
-  const stays = context.triggeredAt !== undefined && (mayBeUnderWay || event.facts.hold?.cordonedByUs === true);
-  return { outcome: 'Failed', failure, held: context.held || stays || undefined };
-}
-
-/** Keeps a baseline, so that a retry can tell that someone has reloaded the node by hand meanwhile. */
-function failBeforeTrigger(args: NodeArgs, failure: Failure): Update {
-  return { ...fail(args, failure), baseline: args.context.baseline ?? args.event.facts.baseline };
-}
-
-function lastWords({ event: { facts } }: NodeArgs, progress: Progress): string {
-  if (facts.problem) return describeProblem(facts.problem);
-  return 'message' in progress ? progress.message : 'there is no sign that it began';
-}
-
-function by({ context, event }: NodeArgs): string {
-  const due = Date.parse(context.deadline ?? '');
-  return event.now >= due ? `by ${shortTimestamp(due)} (nodeTimeout)` : 'before the run was deleted';
+/** After an outage, work that has not begun gets its whole time. Other work gets time to show how it went. */
+function extended(args: NodeArgs, { state }: Progress): Update {
+  return {
+    deadline: state === 'absent' ? deadline(args) : deadlineAt(fairEnd(args, args.event.settings.nodeTimeoutMs)),
+  };
 }
 
 export const nodeUpdates = {
-  startHook: (args: NodeArgs): Update => ({ deadline: deadline(args) }),
+  ...nodeFailures,
+  restartDeadline: (args: NodeArgs): Update => ({ deadline: deadline(args) }),
   /** A drain that starts over keeps its clock, or a pod that keeps coming back would be evicted for ever. */
-  startDrain: ({ context, event }: NodeArgs): Update => ({
-    waitingSince: context.waitingSince ?? timestamp(event.now),
+  startDrain: (args: NodeArgs): Update => ({
+    waitingSince: args.context.waitingSince ?? now(args),
+    blockedSince: undefined,
     deadline: undefined,
   }),
-  endDetach: (): Update => ({ deadline: undefined }),
+  restartClock: (args: NodeArgs): Update => ({ waitingSince: now(args), queued: undefined }),
   noteBlocked: (): Update => ({ drainBlocked: true }),
+  /** A clock that stood still while the node waited for others starts over. */
+  toggleQueued: (args: NodeArgs): Update => {
+    if (!args.context.queued) return { queued: true };
+    return args.context.triggeredAt
+      ? { queued: undefined, deadline: deadline(args) }
+      : { queued: undefined, waitingSince: now(args) };
+  },
+  toggleStarving: (args: NodeArgs): Update => ({ blockedSince: args.context.blockedSince ? undefined : now(args) }),
+  starve: (): Update => ({ starved: true }),
   startDetach: (args: NodeArgs): Update => ({
-    deadline: timestamp(Math.min(drainEndsAt(args), args.event.now + LONGEST_DETACH_MS)),
+    ...NO_CONTENTION,
+    waitingSince: args.context.queued ? now(args) : args.context.waitingSince,
+    deadline: timestamp(Math.min(drainEndsAt(args) || Infinity, args.event.now + LONGEST_DETACH_MS)),
   }),
-  clearClocks: (): Update => ({ waitingSince: undefined, deadline: undefined }),
-  toggleWait: ({ context, event }: NodeArgs): Update => ({
-    waitingSince: context.waitingSince ? undefined : timestamp(event.now),
-  }),
+  endDetach: (): Update => ({ deadline: undefined }),
+  clearClocks: (): Update => ({ ...NO_CONTENTION, waitingSince: undefined, deadline: undefined }),
+  startObstacle: (args: NodeArgs): Update => {
+    const clock = clockOfWait(args);
+    return { waitingSince: undefined, blockedSince: undefined, ...(clock && { [clock]: now(args) }) };
+  },
+
   recordIntent: (args: NodeArgs): Update => ({ ...trigger(args), baseline: args.event.facts.baseline }),
-  adoptReload: trigger,
+  adoptReload: (args: NodeArgs): Update => ({ ...trigger(args), ...NO_CONTENTION }),
   /** The baseline stays, so that a reload by other hands meanwhile is not repeated. */
   dropIntent: (): Update => ({ triggeredAt: undefined, deadline: undefined }),
   recordResult: ({ context, event }: NodeArgs): Update => ({
     baseline: { ...context.baseline, ...event.facts.result },
     waitingSince: undefined,
+    ...NO_CONTENTION,
   }),
-  recordHealth: ({ event: { facts, now } }: NodeArgs): Update =>
-    facts.target?.unhealthyReason === undefined
-      ? { healthySince: timestamp(now), healthMark: facts.target?.healthMark }
-      : { healthySince: undefined, healthMark: undefined },
+  toggleRemoving: ({ context }: NodeArgs): Update => ({ removing: context.removing ? undefined : true }),
+  extendDeadline: (args: NodeArgs): Update => extended(args, args.event.facts.progress),
+  extendHook: (args: NodeArgs): Update => extended(args, args.event.facts.hook),
+  startAbort: (args: NodeArgs): Update => ({
+    failure: slowReload(args),
+    waitingSince: now(args),
+    deadline: deadlineAt(args.event.now + LONGEST_ABORT_MS),
+  }),
+  resumeReload: (args: NodeArgs): Update => ({ failure: undefined, deadline: deadline(args) }),
+  recordHealth: (args: NodeArgs): Update => {
+    const { target } = args.event.facts;
+    return target?.unhealthyReason === undefined
+      ? { healthySince: now(args), healthMark: target?.healthMark }
+      : { healthySince: undefined, healthMark: undefined };
+  },
+  startWait,
+  /** The node is back in service, whatever it was in an earlier attempt. */
+  startRecovery: (args: NodeArgs): Update => ({ ...startWait(args), held: undefined }),
 
-  complete: (): Update => ({ outcome: 'Completed', held: undefined }),
-  requeue: (): Update => ({ outcome: 'Requeued' }),
-  failUnfit: (args: NodeArgs): Update => fail(args, args.event.facts.unfit),
-  failRefusedTrigger: (args: NodeArgs): Update => fail(args, args.event.facts.rejection),
-  failHook: (args: NodeArgs): Update => {
-    const { hook, rejection } = args.event.facts;
-    const name = `The ${args.context.triggeredAt ? 'after' : 'before'} hook`;
-    let message = `${name} did not finish ${by(args)}: ${lastWords(args, hook)}`;
-    if (hook.state === 'failed') message = `${name} failed: ${hook.message}`;
-    if (rejection) message = `${name} could not start: ${rejection.message}`;
-    return fail(args, { reason: 'HookFailed', message });
-  },
-  failRefusedDrain: (args: NodeArgs): Update =>
-    failBeforeTrigger(args, { reason: 'DrainRefused', message: `Not drained: ${args.event.facts.drain?.refusal}` }),
-  failSlowDrain: (args: NodeArgs): Update => {
-    const { facts, settings } = args.event;
-    const left = `these pods are still on it: ${listSome(facts.drain?.remaining.map(nameOf) ?? [])}`;
-    const cause = facts.problem ? describeProblem(facts.problem) : (facts.drain?.blocked ?? left);
-    const message = `Not drained within ${formatDuration(settings.drain.timeoutMs)} (drain.timeout): ${cause}`;
-    return failBeforeTrigger(args, { reason: 'DrainTimeout', message });
-  },
-  failObstructed: (args: NodeArgs): Update => {
-    const { facts, settings } = args.event;
-    const cause = facts.obstacle?.message ?? lastWords(args, facts.progress);
-    if (facts.obstacle?.eviction) {
-      const message = `Not evicted within ${formatDuration(settings.drain.timeoutMs)} (drain.timeout): ${cause}`;
-      return failBeforeTrigger(args, { reason: 'DrainTimeout', message });
-    }
-    const message = `The ${settings.traits.noun} could not start within ${formatDuration(settings.nodeTimeoutMs)} (nodeTimeout): ${cause}`;
-    return fail(args, { reason: 'ReloadTimeout', message });
-  },
-  failReload: (args: NodeArgs): Update => {
-    const { facts, settings } = args.event;
-    const { message, mayBeUnderWay } =
-      facts.progress.state === 'failed'
-        ? facts.progress
-        : { message: 'it was deleted before its result was known, and is not run again', mayBeUnderWay: true };
-    return fail(
-      args,
-      { reason: 'ReloadFailed', message: `The ${settings.traits.noun} failed: ${message}` },
-      mayBeUnderWay,
-    );
-  },
-  /** A Node that is going down can read Ready for most of a minute, so it keeps its slot. */
-  failSuspect: (args: NodeArgs): Update => {
-    const { facts, settings } = args.event;
-    return fail(
-      args,
-      { reason: 'ReloadFailed', message: `The ${settings.traits.noun} failed: ${facts.suspicion}` },
-      true,
-    );
-  },
-  failSlowReload: (args: NodeArgs): Update => {
-    const { facts, settings } = args.event;
-    const message = `The ${settings.traits.noun} did not finish ${by(args)}: ${lastWords(args, facts.progress)}`;
-    return fail(args, { reason: 'ReloadTimeout', message }, true);
-  },
-  failUnhealthy: (args: NodeArgs): Update => {
-    const { facts, settings } = args.event;
-    const message = `Not healthy ${by(args)}: the ${settings.traits.noun} is done, but it ${facts.target?.unhealthyReason}`;
-    return fail(args, { reason: 'ReloadTimeout', message });
-  },
+  complete: (): Update => ({ ...NO_CONTENTION, outcome: 'Completed', held: undefined }),
+  requeue: (): Update => ({ ...NO_CONTENTION, outcome: 'Requeued' }),
 };

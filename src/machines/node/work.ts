@@ -4,8 +4,20 @@ import type { ActiveNode } from '../../api/nodereload/status.ts';
 import { count, listSome } from '../../api/text.ts';
 import type { Effect } from '../../model/effects.ts';
 import { nameOf } from '../../model/pods.ts';
-import { drainEndsAt, isCordonedForUs, obstacleEndsAt, settlesAt, suspicionEndsAt } from './guards.ts';
+import {
+  abortsAt,
+  drainEndsAt,
+  obstacleEndsAt,
+  settlesAt,
+  starvesAt,
+  suspicionEndsAt,
+  waitForEndsAt,
+} from './clocks.ts';
+import { isTakenOn } from './drain.ts';
+import { isCordonedForUs } from './guards.ts';
 import type { NodeInput } from './input.ts';
+import { isRecordStale, nextRecord } from './pod-record.ts';
+import { describeRecovery } from './recovery.ts';
 
 /** What a node at rest in a step calls for. */
 export interface Work {
@@ -25,15 +37,37 @@ function poll(node: ActiveNode, input: NodeInput): Effect | undefined {
 }
 
 function evictions(node: ActiveNode, input: NodeInput): Work {
-  const { remaining = [], blocked, refusal } = input.facts.drain ?? {};
-  const waiting = remaining.filter(({ leaving }) => !leaving);
+  const { drain, contention } = input.facts;
+  const { remaining = [], blocked, refusal } = drain ?? {};
+  const waiting = remaining.filter((pod) => !pod.leaving && !contention?.yielded.includes(pod));
   const pods = waiting.filter((pod) => isDue(pod.blocked?.retryAt ?? 0, input));
   const message = `waiting for ${count(remaining.length, 'pod')} to leave: ${listSome(remaining.map(nameOf))}`;
   return {
-    message: refusal ?? blocked ?? message,
+    message: `${refusal ?? blocked ?? message}${behind(input)}`,
     effect: !refusal && pods.length > 0 ? { type: 'Evict', node, pods } : undefined,
     times: waiting.map((pod) => pod.blocked?.retryAt),
   };
+}
+
+/** No pod is evicted before the Node records that the drain has taken it on. */
+function drainWork(node: ActiveNode, input: NodeInput): Work {
+  const { drain, pods } = input.facts;
+  const work = evictions(node, input);
+  const unrecorded = pods?.record && drain?.remaining.some((pod) => !isTakenOn(pod, pods.record));
+  return unrecorded ? { ...work, effect: hold(node, input, true) } : work;
+}
+
+function hold(node: ActiveNode, { facts }: NodeInput, cordon: boolean): Effect {
+  return { type: 'Hold', node, cordon, record: nextRecord(node, facts, cordon ? facts.drain : undefined) };
+}
+
+function behind({ facts }: NodeInput): string {
+  return facts.contention?.behind ? `; it waits for ${facts.contention.behind}` : '';
+}
+
+function podsToComeBack({ facts }: NodeInput): string {
+  const unhealthy = facts.target?.unhealthyReason;
+  return unhealthy ? `it ${unhealthy}` : `waiting for ${describeRecovery(facts.recovery)}`;
 }
 
 /** Someone may uncordon a node after its trigger. Until the reload begins, it is emptied again. */
@@ -63,16 +97,22 @@ export function nodeWork(node: ActiveNode, input: NodeInput, justTriggered: bool
     case 'Holding': {
       // With nothing to do in between, one write both holds and cordons.
       const cordon = settings.drain.enabled && !spec.hooks?.before && facts.progress.state !== 'done';
-      return { message: 'taking hold of it', effect: facts.hold ? { type: 'Hold', node, cordon } : poll(node, input) };
+      return { message: 'taking hold of it', effect: facts.hold ? hold(node, input, cordon) : poll(node, input) };
     }
     case 'BeforeHook':
       return hook('before', node, input);
     case 'Cordoning':
-      return { message: 'cordoning it', effect: { type: 'Hold', node, cordon: true }, times: [drainEndsAt(args)] };
+      return { message: 'cordoning it', effect: hold(node, input, true), times: [drainEndsAt(args)] };
     case 'Draining': {
-      const work = evictions(node, input);
-      return { ...work, times: [...(work.times ?? []), drainEndsAt(args)] };
+      const work = drainWork(node, input);
+      return { ...work, times: [...(work.times ?? []), drainEndsAt(args), starvesAt(args)] };
     }
+    case 'AwaitingPods':
+      return {
+        message: `waiting for pod ${listSome(facts.drain?.awaited.map(nameOf) ?? [])} to finish (drain.waitFor), until ${shortTimestamp(waitForEndsAt(args))}`,
+        effect: isCordonedForUs(facts) ? undefined : hold(node, input, true),
+        times: [waitForEndsAt(args)],
+      };
     case 'Detaching': {
       // Some of the volumes may belong to pods that stay, such as a DaemonSet's.
       const pods = facts.drain?.staying.filter(({ claims, volumes }) => claims && !volumes) ?? [];
@@ -84,7 +124,7 @@ export function nodeWork(node: ActiveNode, input: NodeInput, justTriggered: bool
     case 'Preparing':
       return {
         message: facts.obstacle?.message ?? `preparing the ${noun}`,
-        effect: poll(node, input),
+        effect: isRecordStale(facts) ? hold(node, input, false) : poll(node, input),
         times: [obstacleEndsAt(args)],
       };
     case 'Triggering': {
@@ -101,6 +141,15 @@ export function nodeWork(node: ActiveNode, input: NodeInput, justTriggered: bool
           effect: poll(node, input),
         }
       );
+    case 'Aborting': {
+      const { job } = facts.evidence;
+      const abort = !job?.deleting && isDue(abortsAt(args), input);
+      return {
+        message: `the ${noun} has not started in time; making sure that it never does`,
+        effect: abort ? { type: 'Abort', node } : undefined,
+        times: [abortsAt(args)],
+      };
+    }
     case 'Settling':
       if (!node.healthySince) return { message: `the ${noun} is done, but it ${facts.target?.unhealthyReason}` };
       return {
@@ -111,6 +160,14 @@ export function nodeWork(node: ActiveNode, input: NodeInput, justTriggered: bool
       if (facts.hook.state === 'done')
         return { message: `the after hook is done, but it ${facts.target?.unhealthyReason}` };
       return hook('after', node, input);
+    case 'Verifying':
+      return { message: podsToComeBack(input), times: [facts.recovery?.changesAt] };
+    case 'Recovering':
+      return {
+        message: `${podsToComeBack(input)}${behind(input)}`,
+        effect: facts.hold?.cordonedByUs || facts.hold?.labelled ? { type: 'Uncordon', node } : undefined,
+        times: [facts.recovery?.changesAt, starvesAt(args)],
+      };
     case 'Releasing':
       return node.held
         ? {

@@ -13,6 +13,16 @@ function account({ reason, message, exit }: PodReport = {}): string {
   return `exit code ${exit.code}${cause ? ` (${cause})` : ''}${tail && `: ${tail}`}`;
 }
 
+/** What a kubelet says of a pod that it may have started before it went down. */
+export const SHUTDOWN_REASONS = /Unknown|Shutdown|Terminated|NodeLost/;
+
+/** Whether its command can have run, as far as the kubelet has reported. */
+export function hasRun({ pod, started }: JobStatus): boolean {
+  const { exit } = pod?.report ?? {};
+  const stoppedByGuard = exit?.code === 75 && exit.output?.trimEnd().endsWith('Nothing was run.') === true;
+  return started === true && !stoppedByGuard;
+}
+
 /** The pod is asked first: the Job's status follows it by a second, and says less. */
 export function jobProgress(job: JobStatus | undefined): Progress {
   if (!job) return { state: 'absent' };
@@ -22,7 +32,11 @@ export function jobProgress(job: JobStatus | undefined): Progress {
   // Our own deadline has passed before the Job's, and it is the one to report.
   if (job.failure?.reason === 'DeadlineExceeded')
     return { state: 'running', message: `${name} was stopped at its deadline` };
-  if (pod?.phase === 'Failed') return { state: 'failed', message: `${name}: ${account(pod.report)}` };
+  if (pod?.phase === 'Failed') {
+    const { reason, exit } = pod.report ?? {};
+    const neverRan = !hasRun(job) && !pod.terminating && !SHUTDOWN_REASONS.test(`${reason} ${exit?.reason}`);
+    return { state: 'failed', message: `${name}: ${account(pod.report)}`, neverRan };
+  }
   if (job.deleting) {
     const message = `${name} was deleted before it finished, and is not run again`;
     return { state: 'failed', message, mayBeUnderWay: true };
@@ -31,6 +45,8 @@ export function jobProgress(job: JobStatus | undefined): Progress {
     return { state: 'failed', message: `${name} lost its pod (${account(job.failure)})`, mayBeUnderWay: true };
   }
   if (pod?.phase === 'Running') return { state: 'running', message: `${name} is running` };
+  if (job.suspended && !pod)
+    return { state: 'starting', message: `${name} is suspended, perhaps by a queueing controller` };
 
   const trouble = pod ? pod.report?.reason && account(pod.report) : job.events?.whyNoPod;
   return {
@@ -41,7 +57,7 @@ export function jobProgress(job: JobStatus | undefined): Progress {
 
 /** When to read the Events of a Job that has no pod. */
 export function jobPollAt(job: JobStatus | undefined): number | undefined {
-  return !job?.pod && jobProgress(job).state === 'starting' ? job?.events?.readAt : undefined;
+  return !job?.pod && !job?.suspended && jobProgress(job).state === 'starting' ? job?.events?.readAt : undefined;
 }
 
 const OPERATION_STATUS: Partial<Record<Progress['state'], string>> = {

@@ -1,13 +1,12 @@
 import type { Baseline } from '../../api/nodereload/status.ts';
 import type { TargetFacts } from '../../model/facts.ts';
+import { shortID } from '../../model/pods.ts';
 import { jobProgress, jobReport } from './job-progress.ts';
 import type { Progress, Proof } from './proof.ts';
 
-/** A baseline keeps only the end of its Node's UID: the whole would not fit in status for 5,000 failed nodes. */
-const UID_DIGITS = 8;
-
+/** The whole UID of its Node would not fit in status for 5,000 failed nodes. */
 export function baselineOf(target: TargetFacts | undefined): Baseline {
-  return { uid: target?.uid?.slice(-UID_DIGITS) ?? '' };
+  return { uid: shortID(target?.uid ?? '') };
 }
 
 export const jobSucceeded: Proof = (node, { target, evidence: { job } }) => {

@@ -1,7 +1,7 @@
 import { stepOf } from '../../api/nodereload/steps.ts';
 import type { TargetFacts } from '../../model/facts.ts';
 import type { JobStatus, PodReport } from '../../model/jobs.ts';
-import { jobProgress, jobReport } from './job-progress.ts';
+import { jobProgress, jobReport, SHUTDOWN_REASONS } from './job-progress.ts';
 import { baselineOf } from './job-succeeded.ts';
 import type { Proof, Verdict } from './proof.ts';
 
@@ -9,14 +9,11 @@ import type { Proof, Verdict } from './proof.ts';
 export const SUSPICION_MS = 5000;
 /** The guard's own refusal, and a program that is not executable or not there. */
 const NEVER_RAN_CODES = [75, 126, 127];
-const NEVER_RAN_REASONS = /^(StartError|ContainerCannotRun|OutOf.*|UnexpectedAdmissionError|NodeAffinity)$/;
-const SHUTDOWN_REASONS = /Unknown|Shutdown|Terminated|NodeLost/;
 
 /** A reboot kills the pod that asked for it, so most ways for that pod to fail mean nothing. */
 function meaningOf({ reason = '', exit }: PodReport = {}): 'failure' | 'suspicion' | 'nothing' {
   const reasons = [reason, exit?.reason ?? ''];
-  if (NEVER_RAN_CODES.includes(exit?.code ?? 0) || reasons.some((word) => NEVER_RAN_REASONS.test(word)))
-    return 'failure';
+  if (NEVER_RAN_CODES.includes(exit?.code ?? 0)) return 'failure';
   if (reasons.some((word) => SHUTDOWN_REASONS.test(word))) return 'nothing';
   if (exit) return exit.code < 128 ? 'suspicion' : 'nothing';
   return reason ? 'suspicion' : 'nothing';
@@ -30,9 +27,9 @@ export function rebootProgress(
 ): Pick<Verdict, 'progress' | 'suspicion'> {
   if (bootIDBefore && target?.bootID && target.bootID !== bootIDBefore) return { progress: { state: 'done' } };
   const progress = jobProgress(job);
-  const meaning = progress.state === 'failed' && meaningOf(job?.pod?.report);
+  const meaning = progress.state === 'failed' && (progress.neverRan ? 'failure' : meaningOf(job?.pod?.report));
   if (progress.state === 'starting' || meaning === 'failure') return { progress };
-  const isUp = target !== undefined && target.unhealthyReason === undefined;
+  const isUp = target?.ready === true;
   const message = `waiting for a new boot ID; the Node is ${isUp ? 'still Ready with its old one' : 'not Ready'}`;
   const isSuspect = isUp && meaning === 'suspicion' && progress.state === 'failed';
   return { progress: { state: 'running', message }, suspicion: isSuspect ? progress.message : undefined };

@@ -7,7 +7,7 @@ export type Progress =
   | { state: 'unknown' | 'absent' | 'done' }
   /** `starting`: it is asked for, and has not touched the node yet. */
   | { state: 'starting' | 'running'; message: string }
-  | { state: 'failed'; message: string; mayBeUnderWay?: boolean };
+  | { state: 'failed'; message: string; mayBeUnderWay?: boolean; neverRan?: boolean };
 
 export interface Verdict {
   /** Of the reload since the node's stored baseline. */

@@ -24,29 +24,40 @@ export function nodesAtOnce({ run, status }: Reconcile): number {
 /** Which nodes are unavailable, as the rules see it during one reconcile. */
 export class Availability {
   readonly run: Run;
+  readonly anyStarved: boolean;
   readonly world: World;
   readonly limit: number;
   /** Oldest first. */
   readonly active: Map<string, PendingNode>;
-  /** By this run: its active nodes, and those that failed and stay held. */
-  readonly held: Set<string>;
-  /** Among the nodes of this run's plan. */
-  readonly outage: Outage;
-  readonly overlappingRuns: OverlappingRun[];
+  private counted?: { held: Set<string>; outage: Outage };
+  private others?: OverlappingRun[];
+  private readonly recorded: Set<string>;
   private readonly outages = new Map<OverlappingRun, Outage>();
 
-  constructor({ run, status, world }: Reconcile) {
+  constructor(readonly reconcile: Reconcile) {
+    const { run, status, world } = reconcile;
     this.run = run;
     this.world = world;
     this.limit = resolveAmount(run.spec.maxUnavailable, status.totalNodes, 1);
     this.active = new Map(status.activeNodes.map((node) => [node.nodeID, node]));
     // The world knows the stored status. This run's own holds are those of the status being worked on.
-    const recorded = heldIn({ status, settings: run.settings }).map(({ nodeID }) => nodeID);
-    this.held = new Set(recorded.filter((nodeID) => this.active.has(nodeID) || !world.holder(nodeID)));
-    const planned = countedNodes(status).map(({ nodeID }) => nodeID);
-    this.outage = this.outageAmong(planned);
-    for (const nodeID of this.outage.keys()) if (world.holder(nodeID)?.ours) this.held.add(nodeID);
-    this.overlappingRuns = world.overlappingRuns();
+    this.recorded = new Set(heldIn({ status, settings: run.settings }).map(({ nodeID }) => nodeID));
+    const draining = run.settings.drain.enabled ? [{ nodes: status.activeNodes }, ...world.otherDrains()] : [];
+    this.anyStarved = draining.some(({ nodes }) => nodes.some(({ starved }) => starved));
+  }
+
+  /** By this run: its active nodes, and those that failed and stay held. */
+  get held(): Set<string> {
+    return this.count().held;
+  }
+
+  /** Among the nodes of this run's plan. */
+  get outage(): Outage {
+    return this.count().outage;
+  }
+
+  get overlappingRuns(): OverlappingRun[] {
+    return (this.others ??= this.world.overlappingRuns());
   }
 
   /** Counts a start, so that the next node is judged with it. */
@@ -67,7 +78,7 @@ export class Availability {
     if (this.active.has(nodeID)) return 'is active';
     const holder = this.world.holder(nodeID);
     if (holder && !holder.ours) return `is held by ${holder.run}`;
-    return holder || this.held.has(nodeID) ? 'is held by this run' : this.world.target(nodeID)?.unhealthyReason;
+    return holder || this.recorded.has(nodeID) ? 'is held by this run' : this.world.target(nodeID)?.unhealthyReason;
   }
 
   /** Among the nodes of another run's plan. */
@@ -75,6 +86,26 @@ export class Availability {
     const outage = this.outages.get(other) ?? this.outageAmong(other.nodeIDs);
     this.outages.set(other, outage);
     return outage;
+  }
+
+  /** Only when a rule asks, since it takes a look at every planned node. */
+  private count(): { held: Set<string>; outage: Outage } {
+    if (this.counted) return this.counted;
+    const outage = this.outageAmong(countedNodes(this.reconcile.status).map(({ nodeID }) => nodeID));
+    const isOurs = (nodeID: string): boolean =>
+      this.active.has(nodeID) || (this.world.holder(nodeID)?.ours ?? this.recorded.has(nodeID));
+    return (this.counted = { outage, held: new Set([...outage.keys()].filter(isOurs)) });
+  }
+
+  /**
+   * The nodes that count against this one. A retried node does not count others that failed, stay held and are healthy:
+   * each would wait for the rest.
+   */
+  against({ nodeID, held }: PendingNode, outage: Outage): Outage {
+    if (!held || !this.held.has(nodeID)) return outage;
+    const isIdle = (id: string): boolean =>
+      this.held.has(id) && !this.active.has(id) && !this.world.target(id)?.unhealthyReason;
+    return new Map([...outage].filter(([id]) => !isIdle(id)));
   }
 
   private outageAmong(nodeIDs: Iterable<string>): Outage {

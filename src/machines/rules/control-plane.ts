@@ -1,8 +1,8 @@
 import type { StartRule } from './rule.ts';
 
 /** One control-plane node at a time. One that is down counts although it is in no plan: a second could cost etcd its quorum. */
-export const controlPlane: StartRule = ({ nodeID, target, healthy, keptSlot }, availability) => {
-  if (!target?.controlPlane || keptSlot) return undefined;
+export const controlPlane: StartRule = ({ nodeID, target, healthy }, availability) => {
+  if (!target?.controlPlane) return undefined;
   const counts = (id: string): boolean => (healthy ? availability.causeOf(id) !== undefined : availability.isHeld(id));
   const other = availability.world.controlPlaneIDs().find((id) => id !== nodeID && counts(id));
   if (other === undefined) return undefined;

@@ -3,9 +3,12 @@ import { countBesides, describeBesides } from './availability.ts';
 import type { StartRule } from './rule.ts';
 
 /** A node that is unhealthy already makes nothing worse, so it only needs a slot among the held ones. */
-export const maxUnavailable: StartRule = ({ nodeID, healthy, keptSlot }, { limit, held, outage }) => {
-  const hasSlot = countBesides(held, nodeID) < Math.min(limit, MAX_ACTIVE_NODES);
-  if (keptSlot || (hasSlot && (!healthy || countBesides(outage, nodeID) < limit))) return undefined;
+export const maxUnavailable: StartRule = (node, availability) => {
+  const { nodeID, healthy } = node;
+  const { limit, held } = availability;
+  const outage = availability.against(node, availability.outage);
+  const hasSlot = held.has(nodeID) || held.size < Math.min(limit, MAX_ACTIVE_NODES);
+  if (hasSlot && (!healthy || countBesides(outage, nodeID) < limit)) return undefined;
   const message = `${nodeID} is next, but maxUnavailable is ${limit} and ${describeBesides(outage, nodeID)}. Fix what is unavailable, skip it if it is failed or pending, or raise spec.maxUnavailable.`;
   return { wait: { reason: 'BudgetExhausted', message } };
 };

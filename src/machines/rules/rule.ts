@@ -7,8 +7,6 @@ import type { Availability } from './availability.ts';
 export interface Applicant extends PendingNode {
   target: TargetFacts | undefined;
   healthy: boolean;
-  /** It failed in an earlier attempt, and has been held since. */
-  keptSlot: boolean;
 }
 
 export interface Objection {

@@ -1,8 +1,10 @@
 import { timestamp } from '../../api/duration.ts';
 import type { ActiveNode, FailedNode, SkippedNode } from '../../api/nodereload/status.ts';
+import { stepOf } from '../../api/nodereload/steps.ts';
 import { advanceNode, type NodeResult } from '../node/advance.ts';
 import { assess } from '../node/assess.ts';
-import { completedEvent, failedEvent, skippedEvent } from '../node/events.ts';
+import { type Reservations, reserve } from '../node/contention.ts';
+import { completedEvent, failedEvent, requeuedEvent, skippedEvent } from '../node/events.ts';
 import { skipTest } from './edits.ts';
 import { putAtHead, queueEntry, type Reconcile, stopOf } from './reconcile.ts';
 
@@ -12,18 +14,28 @@ export function advanceNodes(reconcile: Reconcile, nodes: ActiveNode[], verb?: '
   const { run, world } = reconcile;
   const isSkipped = skipTest(run.spec);
   const storedSteps = new Map(run.status?.activeNodes.map(({ nodeID, step }) => [nodeID, step]));
-  const results = nodes.map((from) =>
-    advanceNode(from, storedSteps.get(from.nodeID), (node) => ({
+  const reservations: Reservations = new Map();
+  const results = nodes.map((from) => {
+    const { nodeID } = from;
+    const objection = reconcile.objections.get(nodeID);
+    const result = advanceNode(from, storedSteps.get(nodeID), (node) => ({
       type: 'OBSERVED',
       now: world.now,
+      watchingSince: world.watchingSince,
       spec: run.spec,
       settings: run.settings,
-      facts: assess(run, node, world),
-      withdraw: verb === 'withdraw' || isSkipped(node.nodeID),
+      facts: assess(reconcile, node, reservations),
+      withdraw: verb === 'withdraw' || objection !== undefined || isSkipped(nodeID),
       cleared: verb === 'trigger',
       stop: stopOf(reconcile),
-    })),
-  );
+    }));
+    const { cordoned, trigger } = stepOf(result.node);
+    const cordonsNext = result.effect?.type === 'Hold' && result.effect.cordon;
+    if ((cordoned || cordonsNext) && !trigger) reserve(reservations, nodeID, result.drain);
+    if (objection && !from.outcome && result.node.outcome === 'Requeued')
+      result.events.push(requeuedEvent(nodeID, objection.wait?.message));
+    return result;
+  });
   record(reconcile, keepQueueOrder(results, verb === 'withdraw'));
 }
 

@@ -27,8 +27,9 @@ export interface Decision<S = Status> {
 }
 
 /** Above this many nodes, the steps of each would bury the story. */
-const MOST_NODES_TOLD_IN_FULL = 100;
-const OUTCOME_EVENTS: RunEvent['reason'][] = ['NodeCompleted', 'NodeFailed', 'NodeSkipped'];
+export const MOST_NODES_TOLD_IN_FULL = 100;
+const STANDING_STILL: Phase[] = ['Pending', 'Waiting', 'Paused'];
+const OUTCOME_EVENTS: RunEvent['reason'][] = ['PodReturned', 'NodeCompleted', 'NodeFailed', 'NodeSkipped'];
 
 /** One reconcile as a pure function: a stored run and the world in, the next status out. */
 export function advance(run: Run, world: World): Decision {
@@ -37,6 +38,7 @@ export function advance(run: Run, world: World): Decision {
   if (run.spec.state === 'Cancelled' && before.phase !== 'Succeeded') reconcile.status.cancelled = true;
 
   const status = conclude(reconcile, drive(reconcile));
+  wakeAt(reconcile, world.changesAt);
   for (const { effect, times } of reconcile.nodes.values()) {
     if (effect) reconcile.effects.push(effect);
     wakeAt(reconcile, ...times);
@@ -74,7 +76,10 @@ function conclude(reconcile: Reconcile, phase: Phase): Status {
   status.progress = `${status.completedNodes.length}/${status.totalNodes}`;
   status.failedCount = status.failedNodes.length;
   status.observedGeneration = run.generation;
-  Object.assign(status, summarize(reconcile));
+  const summary = summarize(reconcile);
+  const waitedBefore = summary.reason === status.reason ? status.waitingSince : undefined;
+  status.waitingSince = STANDING_STILL.includes(phase) ? (waitedBefore ?? timestamp(world.now)) : undefined;
+  Object.assign(status, summary);
   status.conditions = conditionsOf(reconcile);
   return boundMessages(status);
 }

@@ -1,9 +1,9 @@
 import type { Spec } from '../../api/nodereload/spec.ts';
-import type { FailedNode, SkippedNode } from '../../api/nodereload/status.ts';
+import type { FailedNode, Failure, PendingNode, SkippedNode } from '../../api/nodereload/status.ts';
 import { canonicalID } from '../../api/nodereload/traits.ts';
 import { count, listSome } from '../../api/text.ts';
 import { skippedEvent } from '../node/events.ts';
-import { type Reconcile, putAtHead, stopOf } from './reconcile.ts';
+import { putAtHead, type Reconcile, stopOf } from './reconcile.ts';
 
 /** Answers a raised `spec.attempt`. Returns whether it put any node back in the queue. */
 export function applyRetry(reconcile: Reconcile): boolean {
@@ -13,8 +13,9 @@ export function applyRetry(reconcile: Reconcile): boolean {
   if (stopOf(reconcile)) return false;
 
   const stillMissing = (node: FailedNode): boolean => node.reason === 'NodeNotFound' && !world.target(node.nodeID);
+  const anyLost = skip(reconcile, ({ reason }) => reason === 'NodeLost');
   const retried = status.failedNodes.filter((node) => !stillMissing(node));
-  if (retried.length === 0) return false;
+  if (retried.length === 0) return anyLost;
   status.failedNodes = status.failedNodes.filter(stillMissing);
   status.pendingNodes = putAtHead(status.pendingNodes, retried);
   const names = listSome(retried.map((node) => node.nodeID));
@@ -31,19 +32,22 @@ export function skipTest({ action, skipNodes = [] }: Spec): (nodeID: string) => 
 }
 
 /** Answers `spec.skipNodes`. Returns whether it skipped any node. An active one is skipped once it is released. */
-export function applySkips({ run, status, events }: Reconcile): boolean {
-  if (!run.spec.skipNodes?.length) return false;
-  const isSkipped = skipTest(run.spec);
-  const nodes = [...status.failedNodes, ...status.pendingNodes].filter(({ nodeID }) => isSkipped(nodeID));
-  if (nodes.length === 0) return false;
+export function applySkips(reconcile: Reconcile): boolean {
+  const { spec } = reconcile.run;
+  const isSkipped = skipTest(spec);
+  return Boolean(spec.skipNodes?.length) && skip(reconcile, ({ nodeID }) => isSkipped(nodeID));
+}
 
-  const skipped = nodes.map(({ nodeID, stage, held }) => {
-    const entry: SkippedNode = { nodeID, stage, reason: 'SkippedByUser' };
+function skip({ status, events }: Reconcile, test: (node: PendingNode & Partial<Failure>) => boolean): boolean {
+  const nodes: (PendingNode & Partial<Failure>)[] = [...status.failedNodes, ...status.pendingNodes].filter(test);
+  if (nodes.length === 0) return false;
+  const skipped = nodes.map(({ nodeID, stage, held, reason }) => {
+    const entry: SkippedNode = { nodeID, stage, reason: reason === 'NodeLost' ? 'NodeRemoved' : 'SkippedByUser' };
     events.push(skippedEvent(entry, held));
     return entry;
   });
-  status.failedNodes = status.failedNodes.filter(({ nodeID }) => !isSkipped(nodeID));
-  status.pendingNodes = status.pendingNodes.filter(({ nodeID }) => !isSkipped(nodeID));
+  status.failedNodes = status.failedNodes.filter((node) => !test(node));
+  status.pendingNodes = status.pendingNodes.filter((node) => !test(node));
   status.skippedNodes = [...status.skippedNodes, ...skipped];
   return true;
 }

@@ -8,6 +8,7 @@ import { makePlan } from './plan.ts';
 import type { Reconcile } from './reconcile.ts';
 import { specFault } from './spec-faults.ts';
 import { initialStages } from './stages.ts';
+import { planWarnings } from './warnings.ts';
 
 export function emptyStatus(run: Run): Status {
   return {
@@ -68,6 +69,7 @@ export function initialize(reconcile: Reconcile): Problem | undefined {
   reconcile.events.push(
     { reason: 'Initialized', message: `Planned ${run.spec.action} of ${count(totalNodes, 'node')}: ${order}.` },
     ...plan.failedNodes.map(failedEvent),
+    ...planWarnings(reconcile),
   );
   return undefined;
 }

@@ -7,6 +7,8 @@ export type TaskName =
   | 'awaitCaches'
   | 'applyEdits'
   | 'checkSuspension'
+  | 'watchSoaks'
+  | 'askStandingRules'
   | 'advanceNodes'
   | 'withdrawNodes'
   | 'advanceStages'
@@ -67,8 +69,15 @@ const whileRolling = [ifHalted, ifPaused, ifSuspended] as const;
 const whilePaused = [ifHalted, { guard: 'paused' }, otherwiseRun] as const;
 
 const AT_REST: TaskName[] = ['awaitCaches', 'applyEdits'];
-const LIVE: TaskName[] = [...AT_REST, 'checkSuspension'];
-const ROLLING: TaskName[] = [...LIVE, 'advanceNodes', 'advanceStages', 'startNodes', 'triggerNodes'];
+const LIVE: TaskName[] = [...AT_REST, 'checkSuspension', 'watchSoaks'];
+const ROLLING: TaskName[] = [
+  ...LIVE,
+  'askStandingRules',
+  'advanceNodes',
+  'advanceStages',
+  'startNodes',
+  'triggerNodes',
+];
 const STANDING_BY: TaskName[] = [...LIVE, 'withdrawNodes', 'advanceStages', 'checkDependencies'];
 
 export interface StateMeta {

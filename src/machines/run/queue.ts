@@ -1,9 +1,10 @@
 import { timestamp } from '../../api/duration.ts';
 import type { ActiveNode, PendingNode, SkippedNode } from '../../api/nodereload/status.ts';
 import type { World } from '../../model/facts.ts';
+import { assess } from '../node/assess.ts';
 import { skippedEvent } from '../node/events.ts';
 import { Availability, nodesAtOnce } from '../rules/availability.ts';
-import { objectionTo } from '../rules/rules.ts';
+import { objectionTo, RELOADED_RULES, START_RULES } from '../rules/rules.ts';
 import { advanceNodes } from './active-nodes.ts';
 import { clearance } from './dependencies.ts';
 import { type Clearance, queueEntry, type Reconcile, type Wait } from './reconcile.ts';
@@ -31,11 +32,12 @@ export function selectNodes(reconcile: Reconcile): Selection {
     // A held node has started before, so its stage has too.
     if (stageOf(node) !== stage && !node.held) continue;
     // With a baseline, it may be gone because it was reloaded. Its own machine can tell.
-    if (!world.target(node.nodeID) && !node.baseline) {
+    const target = world.target(node.nodeID);
+    if (target ? target.removal === 'Deleting' : !node.baseline) {
       selection.removed.push(node);
       continue;
     }
-    const objection = objectionTo(node, availability);
+    const objection = objectionTo(node, availability, isReloaded(reconcile, node) ? RELOADED_RULES : START_RULES);
     if (objection?.overtake) {
       selection.wait ??= objection.wait;
       continue;
@@ -58,6 +60,12 @@ function skipRemoved(reconcile: Reconcile, nodes: PendingNode[]): void {
   dequeue(reconcile, nodes);
   reconcile.status.skippedNodes = [...reconcile.status.skippedNodes, ...skipped];
   for (const node of skipped) reconcile.events.push(skippedEvent(node));
+}
+
+/** Whether it is a retried node that stayed held, and needs no second trigger. */
+export function isReloaded(reconcile: Reconcile, node: PendingNode): boolean {
+  if (!node.held || !node.baseline) return false;
+  return assess(reconcile, firstEntry(node, reconcile.status.attempt, reconcile.world)).progress.state === 'done';
 }
 
 export function firstEntry(node: PendingNode, attempt: number, world: World): ActiveNode {

@@ -3,8 +3,9 @@ import type { Effect, RunEvent } from '../../model/effects.ts';
 import type { World } from '../../model/facts.ts';
 import type { Problem } from '../../model/problem.ts';
 import type { Run } from '../../model/run.ts';
-import { resolveAmount } from '../../model/settings.ts';
+import { countsAsFailure, resolveAmount } from '../../model/settings.ts';
 import type { NodeResult } from '../node/advance.ts';
+import type { Objection } from '../rules/rule.ts';
 
 /** The working copy of one reconcile. Its lists are replaced, never changed, so the stored status stays as it was. */
 export interface Reconcile {
@@ -15,6 +16,8 @@ export interface Reconcile {
   events: RunEvent[];
   /** By node: what its machine last called for. */
   nodes: Map<string, NodeResult>;
+  /** By node: the rule's objection for which it is given back. */
+  objections: Map<string, Objection>;
   wakeAt?: number;
   wait?: Clearance;
   /** Why the run as a whole may not go on now, although it is not paused. */
@@ -28,7 +31,7 @@ export interface Reconcile {
 }
 
 export function beginReconcile(run: Run, status: Status, world: World): Reconcile {
-  return { run, world, status: { ...status }, effects: [], events: [], nodes: new Map() };
+  return { run, world, status: { ...status }, effects: [], events: [], nodes: new Map(), objections: new Map() };
 }
 
 export function nodeProblems({ nodes }: Reconcile): Problem[] {
@@ -40,7 +43,15 @@ export type Clearance = Wait | 'undecided' | undefined;
 
 /** Why no further node starts now. */
 export interface Wait {
-  reason: 'BudgetExhausted' | 'NodeHeld' | 'AwaitingApproval' | 'Soaking' | 'OutsideWindow' | 'GateClosed' | 'NotReady';
+  reason:
+    | 'BudgetExhausted'
+    | 'NodeHeld'
+    | 'AwaitingApproval'
+    | 'Soaking'
+    | 'OutsideWindow'
+    | 'GateClosed'
+    | 'NoRoom'
+    | 'NotReady';
   message: string;
   /** It can end or change through nodes that this run does not plan. */
   onOthers?: boolean;
@@ -61,7 +72,7 @@ export function stopOf({ run, status }: Reconcile): 'Delete' | 'Cancel' | undefi
 /** Counts failed nodes, and those that will be once they are released. */
 export function hasTooManyFailures({ run, status }: Reconcile): boolean {
   const failed = [...status.failedNodes, ...status.activeNodes.flatMap((node) => node.failure ?? [])];
-  const counted = failed.filter(({ reason }) => reason !== 'NodeNotFound').length;
+  const counted = failed.filter(({ reason }) => countsAsFailure(run.spec, reason)).length;
   return counted > resolveAmount(run.spec.maxFailures, status.totalNodes, 0);
 }
 

@@ -1,8 +1,9 @@
+import { GROUP } from '../../api/constants.ts';
 import type { Spec } from '../../api/nodereload/spec.ts';
 import { canonicalID } from '../../api/nodereload/traits.ts';
-// What is wrong with a spec in ways that the API server cannot judge.
 import { labelKeyFault, type LabelSelector, selectorFault } from '../../api/selector.ts';
 import { isTimeZone } from './windows.ts';
+// What is wrong with a spec in ways that the API server cannot judge.
 
 function firstRepeat(names: string[]): number {
   const seen = new Set<string>();
@@ -23,6 +24,7 @@ export function editableFault(spec: Spec): string | undefined {
   }
   return (
     inSelector('drain.podSelector', spec.drain?.podSelector) ??
+    inSelector('drain.waitFor.selector', spec.drain?.waitFor?.selector) ??
     inSelector('gates.blockingPods', spec.gates?.blockingPods)
   );
 }
@@ -36,7 +38,10 @@ export function specFault(spec: Spec): string | undefined {
     return `spec.stages[${stage}]: the name "${stages[stage]?.name}" is used twice; give each stage its own`;
   const keyFault = spec.topologyKey && labelKeyFault(spec.topologyKey);
   if (keyFault) return `spec.topologyKey: ${keyFault}`;
+  const ours = Object.keys(spec.nodeLabels ?? {}).find((key) => key.startsWith(`${GROUP}/`));
+  if (ours) return `spec.nodeLabels: labels under ${GROUP}/ are the controller's own; remove ${ours}`;
   return (
+    inSelector('nodeLabels', { matchLabels: spec.nodeLabels }) ??
     inSelector('selector', spec.selector) ??
     stages.map(({ selector }, index) => inSelector(`stages[${index}].selector`, selector)).find(Boolean) ??
     editableFault(spec)

@@ -1,10 +1,11 @@
-import { formatDuration, shortTimestamp, timestamp } from '../../api/duration.ts';
+import { timestamp } from '../../api/duration.ts';
 import type { Spec, Stage } from '../../api/nodereload/spec.ts';
 import type { PendingNode, StageStatus } from '../../api/nodereload/status.ts';
 import { count } from '../../api/text.ts';
 import { durationMs } from '../../model/settings.ts';
 import type { Plan } from './plan.ts';
-import { type Reconcile, type Wait, wakeAt } from './reconcile.ts';
+import type { Reconcile, Wait } from './reconcile.ts';
+import { soak } from './soak.ts';
 
 const WHOLE_PLAN: Stage = { name: 'all' };
 
@@ -38,10 +39,14 @@ export function currentStage({ status }: Reconcile): StageStatus | undefined {
 export function advanceStages(reconcile: Reconcile, halted: boolean): Wait | undefined {
   const { run, status } = reconcile;
   let reached = true;
+  /** A stage whose soak proved nothing, with no node started since. */
+  let unproven: string | undefined;
   let wait: Wait | undefined;
   status.stages = status.stages.map((before, index) => {
     const stage = stagesOf(run.spec)[index] ?? WHOLE_PLAN;
-    const result = advanceStage(reconcile, stage, before, { reached, halted });
+    const result = advanceStage(reconcile, stage, before, { reached, halted, unproven });
+    if (result.state.startedAt) unproven = undefined;
+    if (result.state.unproven) unproven = stage.name;
     if (reached) wait = result.wait;
     reached &&= result.state.phase === 'Completed';
     if (run.spec.stages) reportChange(reconcile, before, result.state);
@@ -50,7 +55,7 @@ export function advanceStages(reconcile: Reconcile, halted: boolean): Wait | und
   return wait;
 }
 
-interface StageResult {
+export interface StageResult {
   state: StageStatus;
   wait?: Wait;
 }
@@ -59,7 +64,7 @@ function advanceStage(
   reconcile: Reconcile,
   stage: Stage,
   before: StageStatus,
-  { reached, halted }: { reached: boolean; halted: boolean },
+  { reached, halted, unproven }: { reached: boolean; halted: boolean; unproven?: string },
 ): StageResult {
   const { run, status, world } = reconcile;
   const size = (nodes: PendingNode[]): number => membersOf(stage, nodes).length;
@@ -71,41 +76,22 @@ function advanceStage(
 
   // Only a retry opens a completed stage again, and it then soaks again.
   if (pending + active === 0 && before.phase === 'Completed') return { state: { ...before, progress } };
-  const unapproved = stage.requireApproval && !startedAt && !run.spec.approvedStages?.includes(stage.name);
+  const needsApproval = stage.requireApproval || (unproven !== undefined && pending > 0);
+  const unapproved = needsApproval && !startedAt && !run.spec.approvedStages?.includes(stage.name);
   if (unapproved && status.pendingNodes.length > 0) {
-    const message = `Stage ${stage.name} (${count(pending, 'node')}) needs approval. Add its name to spec.approvedStages, or run: kubectl nodereload approve ${run.name} ${stage.name} -n ${run.namespace}`;
+    const why = stage.requireApproval ? '' : `, since the soak of stage ${unproven} had no reloaded node to watch`;
+    const message = `Stage ${stage.name} (${count(pending, 'node')}) needs approval${why}. Add its name to spec.approvedStages, or run: kubectl nodereload approve ${run.name} ${stage.name} -n ${run.namespace}`;
     return { state: open, wait: { reason: 'AwaitingApproval', message } };
   }
-  const soaks = durationMs(stage.soak) > 0 && completed > 0;
+  const soaks = durationMs(stage.soak) > 0;
   if (pending + active > 0 || !reached || (halted && (soaks || failed > 0))) return { state: open };
-  if (soaks) return soak(reconcile, stage, { ...before, ...open });
-  return { state: { ...open, phase: 'Completed', finishedAt: timestamp(world.now) } };
-}
-
-function soak(reconcile: Reconcile, stage: Stage, before: StageStatus): StageResult {
-  const { status, world } = reconcile;
-  const nodes = membersOf(stage, status.completedNodes).map(({ nodeID, baseline }) => ({
-    nodeID,
-    ...world.target(nodeID, baseline),
-  }));
-  const length = formatDuration(durationMs(stage.soak));
-
-  const unhealthy = nodes.find(({ unhealthyReason }) => unhealthyReason);
-  if (unhealthy) {
-    const message = `Stage ${stage.name} must soak for ${length}, and starts over once ${unhealthy.nodeID} is healthy: it ${unhealthy.unhealthyReason}. Fix it, or cancel the run.`;
-    return { state: { ...before, phase: 'Soaking', soakStartedAt: undefined }, wait: { reason: 'Soaking', message } };
-  }
-  // A later mark shows a flap that no reconcile saw, as when the controller was down.
-  const lastMark = before.healthMark ?? '';
-  const healthMark = nodes.reduce((latest, { healthMark: mark = '' }) => (mark > latest ? mark : latest), lastMark);
-  const soakStartedAt = (healthMark === lastMark && before.soakStartedAt) || timestamp(world.now);
-  const endsAt = Date.parse(soakStartedAt) + durationMs(stage.soak);
-  const state = { ...before, soakStartedAt, healthMark: healthMark || undefined };
-  if (world.now >= endsAt) return { state: { ...state, phase: 'Completed', finishedAt: timestamp(world.now) } };
-
-  wakeAt(reconcile, endsAt);
-  const message = `Stage ${stage.name} soaks for ${length}. The run goes on at ${shortTimestamp(endsAt)} if its nodes stay healthy.`;
-  return { state: { ...state, phase: 'Soaking' }, wait: { reason: 'Soaking', message } };
+  const done: StageStatus = { ...open, phase: 'Completed', finishedAt: timestamp(world.now) };
+  if (!soaks) return { state: done };
+  const skipped = membersOf(stage, status.skippedNodes);
+  const exempt =
+    completed + failed === 0 && skipped.length > 0 && skipped.every(({ reason }) => reason !== 'NodeRemoved');
+  const result = soak(reconcile, stage, { ...before, ...open }, membersOf(stage, status.completedNodes));
+  return result ?? { state: { ...done, unproven: exempt ? undefined : true } };
 }
 
 function reportChange({ events }: Reconcile, before: StageStatus, after: StageStatus): void {

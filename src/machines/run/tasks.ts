@@ -1,16 +1,22 @@
 import { shortTimestamp } from '../../api/duration.ts';
+import type { ActiveNode } from '../../api/nodereload/status.ts';
 import { describeProblem } from '../../model/problem.ts';
+import { Availability } from '../rules/availability.ts';
+import type { Objection, StartRule } from '../rules/rule.ts';
+import { objectionTo, STANDING_RULES, START_RULES } from '../rules/rules.ts';
 import { advanceNodes } from './active-nodes.ts';
 import { clearance, notReady } from './dependencies.ts';
 import { applyRetry, applySkips } from './edits.ts';
 import { initialize, invalidSpec } from './initialize.ts';
 import type { TaskName } from './machine.ts';
-import { startNext } from './queue.ts';
-// The parts of a reconcile. The state of the run machine says which of them are done, and in what order.
+import { isReloaded, startNext } from './queue.ts';
 import { type Reconcile, wakeAt } from './reconcile.ts';
+import { watchSoaks } from './soak.ts';
 import { editableFault } from './spec-faults.ts';
 import { advanceStages } from './stages.ts';
+import { warnOfUnknownSkips } from './warnings.ts';
 import { windowState } from './windows.ts';
+// The parts of a reconcile. The state of the run machine says which of them are done, and in what order.
 
 /** A task returns `done` if no other may follow it. */
 type RunTask = (reconcile: Reconcile) => 'done' | void;
@@ -28,6 +34,7 @@ function awaitCaches(reconcile: Reconcile): 'done' | void {
 }
 
 function applyEdits(reconcile: Reconcile): void {
+  warnOfUnknownSkips(reconcile);
   const retried = applyRetry(reconcile);
   reconcile.revived = applySkips(reconcile) || retried;
   reconcile.preface = reconcile.events.length;
@@ -53,6 +60,22 @@ function moveNodes(reconcile: Reconcile, verb?: 'withdraw'): void {
   applySkips(reconcile);
 }
 
+function askRules(reconcile: Reconcile, nodes: ActiveNode[], rules: StartRule[]): [ActiveNode, Objection][] {
+  if (nodes.length === 0) return [];
+  const availability = new Availability(reconcile);
+  return nodes.flatMap((node) => {
+    const objection = objectionTo(node, availability, rules);
+    return objection ? [[node, objection]] : [];
+  });
+}
+
+function askStandingRules(reconcile: Reconcile): void {
+  const nodes = reconcile.status.activeNodes.filter(({ triggeredAt, outcome }) => !triggeredAt && !outcome);
+  const disruptive = nodes.filter((node) => !isReloaded(reconcile, node));
+  for (const [{ nodeID }, objection] of askRules(reconcile, disruptive, STANDING_RULES))
+    reconcile.objections.set(nodeID, objection);
+}
+
 /** A run that waits for days shows now what would stop it then. */
 function checkDependencies(reconcile: Reconcile): void {
   const { status, badEdit, wait, suspension } = reconcile;
@@ -71,7 +94,17 @@ function startNodes(reconcile: Reconcile): void {
 /** A task of its own, so that no node is triggered by the very reconcile that finds one failure too many. */
 function triggerNodes(reconcile: Reconcile): void {
   const ready = reconcile.status.activeNodes.filter(({ nodeID }) => reconcile.nodes.get(nodeID)?.ready);
-  advanceNodes(reconcile, ready, 'trigger');
+  const objected = new Map(askRules(reconcile, ready, START_RULES));
+  advanceNodes(
+    reconcile,
+    ready.filter((node) => !objected.has(node)),
+    'trigger',
+  );
+  // One at a time, youngest first: giving one node back may be all that the others need.
+  const [node, objection] = [...objected].at(-1) ?? [];
+  if (!node || !objection || reconcile.status.activeNodes.some(({ outcome }) => outcome === 'Requeued')) return;
+  reconcile.objections.set(node.nodeID, objection);
+  advanceNodes(reconcile, [node]);
 }
 
 export const TASKS: Record<TaskName, RunTask> = {
@@ -79,6 +112,8 @@ export const TASKS: Record<TaskName, RunTask> = {
   awaitCaches,
   applyEdits,
   checkSuspension,
+  askStandingRules,
+  watchSoaks,
   advanceNodes: (reconcile) => moveNodes(reconcile),
   withdrawNodes: (reconcile) => moveNodes(reconcile, 'withdraw'),
   advanceStages: (reconcile) => void (reconcile.wait = advanceStages(reconcile, false)),

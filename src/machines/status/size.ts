@@ -9,6 +9,8 @@ import { clip, storedBytes } from '../../api/text.ts';
 export const OBJECT_BYTES = 1_540_000;
 export const MESSAGE_BYTES = 1024;
 const ALL_MESSAGES_BYTES = 24_000;
+/** Within `FIXED_BYTES`. */
+const ALL_OWNERS_BYTES = 4000;
 /** Conditions, stages and the other fields whose size does not grow with the plan. */
 const FIXED_BYTES = 20_000;
 const COMPLETED_BYTES = 92;
@@ -43,6 +45,14 @@ function allowance(): (message: string) => string {
 
 export function boundMessages(status: Status): Status {
   const [ofFailure, ofWait] = [allowance(), allowance()];
+  let ownerBytes = ALL_OWNERS_BYTES;
+  // A node whose workloads did not recover lists them. Once the allowance is spent, it keeps the first.
+  const withFewOwners = <Node extends PendingNode>(node: Node): Node => {
+    const [first = '', ...rest] = node.baseline?.owners?.split(',') ?? [];
+    if (rest.length === 0) return node;
+    ownerBytes -= rest.join().length + 1;
+    return ownerBytes >= 0 ? node : { ...node, baseline: { owners: first } };
+  };
   const operation = status.currentOperationStatus;
   return {
     ...status,
@@ -53,9 +63,9 @@ export function boundMessages(status: Status): Status {
     })),
     currentOperationStatus:
       operation && Object.fromEntries(Object.entries(operation).map(([key, text]) => [key, text && clip(text, 512)])),
-    failedNodes: status.failedNodes.map((node) => ({ ...node, message: ofFailure(node.message) })),
+    failedNodes: status.failedNodes.map((node) => ({ ...withFewOwners(node), message: ofFailure(node.message) })),
     activeNodes: status.activeNodes.map((node) => ({
-      ...node,
+      ...withFewOwners(node),
       message: ofWait(node.message ?? '') || undefined,
       failure: node.failure && { ...node.failure, message: ofFailure(node.failure.message) },
     })),

@@ -1,11 +1,11 @@
 // The run's reason, message and events: what a person reads to learn why it stands where it does.
 import { formatDuration } from '../../api/duration.ts';
-import { countedNodes, isDrainBlocked, type Status } from '../../api/nodereload/status.ts';
-import { canonicalID } from '../../api/nodereload/traits.ts';
+import { isDrainBlocked, type Status } from '../../api/nodereload/status.ts';
 import { count, listSome } from '../../api/text.ts';
 import type { RunEvent } from '../../model/effects.ts';
 import { describeProblem } from '../../model/problem.ts';
 import { hasTooManyFailures, type Reconcile, stopOf } from '../run/reconcile.ts';
+import { unknownSkips } from '../run/warnings.ts';
 
 type Summary = Pick<Status, 'reason' | 'message'>;
 
@@ -21,16 +21,6 @@ function tally({ completedNodes, failedNodes, skippedNodes, pendingNodes, totalN
     .filter(([, nodes]) => nodes.length > 0)
     .map(([label, nodes]) => `, ${nodes.length} ${label}`);
   return `Reloaded ${completedNodes.length} of ${count(totalNodes, 'node')}${rest.join('')}`;
-}
-
-/** A mistyped name in `skipNodes` is no fault, since the list may name nodes that a selector left out. */
-function unknownSkips({ run, status }: Reconcile): string {
-  if (!run.spec.skipNodes?.length) return '';
-  const planned = new Set(
-    [...countedNodes(status), ...status.skippedNodes].map(({ nodeID }) => canonicalID(run.spec.action, nodeID)),
-  );
-  const unknown = run.spec.skipNodes.filter((nodeID) => !planned.has(canonicalID(run.spec.action, nodeID)));
-  return unknown.length > 0 ? `spec.skipNodes names nodes that are not in the plan: ${listSome(unknown)}.` : '';
 }
 
 function sentences(...parts: (string | false)[]): string {

@@ -19,7 +19,14 @@ export function jobIn(phase, fields) {
 }
 
 export function drainOf(podNames, volumes = []) {
-  const pods = podNames.map((name) => ({ namespace: 'ns', name, uid: name, labels: {}, owner: 'ReplicaSet/web' }));
+  const pods = podNames.map((name) => ({
+    namespace: 'ns',
+    name,
+    uid: name,
+    labels: {},
+    pdbs: [],
+    owner: 'ReplicaSet/web',
+  }));
   return { pods, attachments: [], volumes };
 }
 
@@ -135,11 +142,16 @@ export class Model {
         healthMark,
         group: labels[spec.topologyKey],
         controlPlane,
+        ready,
         bootID: String(node.boots),
       };
     };
     return {
       now: this.now,
+      watchingSince: this.watchingSince ?? 0,
+      lastSeen: () => undefined,
+      otherDrains: () => [],
+      podRecord: () => undefined,
       busy: false,
       candidates: { value: all.map(({ name, labels, controlPlane }) => ({ nodeID: name, labels, controlPlane })) },
       preflight: { value: this.now },
@@ -163,7 +175,7 @@ export class Model {
       evidence: { job: triggeredIn === attempt ? jobIn('Running') : undefined },
       hookJob: jobIn('Succeeded'),
       hold: { ours: held, cordoned, cordonedByUs: cordoned, quarantined },
-      drain: drainOf([]),
+      pods: drainOf([]),
     };
   }
 }

@@ -89,7 +89,7 @@ test('a pod that keeps coming back ends the drain at its timeout', () => {
   const perform = model.perform.bind(model);
   model.perform = (effect) => effect.type !== 'Trigger' && perform(effect);
   for (let minute = 0; minute < 15; minute++) {
-    model.overlay = () => ({ drain: drainOf(minute % 2 ? ['pod'] : [], ['disk']) });
+    model.overlay = () => ({ pods: drainOf(minute % 2 ? ['pod'] : [], ['disk']) });
     for (let reconciles = 0; reconciles < 5; reconciles++) model.reconcile();
     model.now += 60_000;
   }
@@ -136,7 +136,7 @@ test('a reboot command that fails gets five seconds, counted in status, for the 
   const model = overlaid({});
   model.settle().setReady('a', true);
   model.overlay = () => ({
-    evidence: { job: jobIn('Failed', { pod: { phase: 'Failed', report: { exit: { code: 1 } } } }) },
+    evidence: { job: jobIn('Failed', { pod: { phase: 'Failed', report: { exit: { code: 1 } } }, started: true }) },
   });
   expect(model.settle()).toMatchObject({ wakeAt: START + 5000, status: { activeNodes: [{ step: 'Reloading' }] } });
   model.now = START + 5000;

@@ -1,0 +1,34 @@
+import { matches } from '../../api/selector.ts';
+import { keyOf } from '../../kube/cache/store.ts';
+import type { Pod } from '../../model/pods.ts';
+import { jsonEqual } from '../../util/json.ts';
+import type { Caches } from '../caches/caches.ts';
+import type { CachedPDB } from '../caches/workloads.ts';
+
+/** Knows which PDBs select a pod. Matching every pod against every PDB in each reconcile would block the process. */
+export class PDBs {
+  private selecting = new WeakMap<Pod['labels'], string[]>();
+
+  constructor(private readonly caches: Caches) {
+    caches.pdbs.onChange((before, after) => {
+      if (!before || !after || !jsonEqual(before.selector, after.selector)) this.selecting = new WeakMap();
+    });
+  }
+
+  of({ namespace, labels }: Pod): CachedPDB[] {
+    const { pdbs } = this.caches;
+    const keys =
+      this.selecting.get(labels) ??
+      pdbs
+        .byIndex('namespace', namespace)
+        .flatMap((pdb) => (pdb.selector && matches(pdb.selector, labels) ? keyOf(pdb) : []));
+    this.selecting.set(labels, keys);
+    return keys.flatMap((key) => pdbs.get(key) ?? []);
+  }
+
+  /** Whether one of these PDBs selects a pod for which the scheduler has found no Node. */
+  lackRoom(pdbs: CachedPDB[]): boolean {
+    const pending = pdbs[0] ? this.caches.pods.byIndex('unschedulable', pdbs[0].namespace) : [];
+    return pending.some((pod) => this.of(pod).some((pdb) => pdbs.includes(pdb)));
+  }
+}

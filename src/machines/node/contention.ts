@@ -1,0 +1,85 @@
+// Nodes that drain at the same time compete for PDBs, and for the room that their cordons take away.
+import type { ActiveNode } from '../../api/nodereload/status.ts';
+import { stepOf } from '../../api/nodereload/steps.ts';
+import { nameOf, type PodFacts } from '../../model/pods.ts';
+import type { Reconcile } from '../run/reconcile.ts';
+import type { Drain } from './drain.ts';
+import type { Recovery } from './recovery.ts';
+
+/** An active node of any run that drains. */
+export interface Neighbour extends ActiveNode {
+  older: boolean;
+}
+
+export interface Contention {
+  /** Pods whose PDB's disruptions are left to an older node. */
+  yielded: PodFacts[];
+  /** One of our own nodes that it waits for. */
+  behind?: string;
+  /** Its pods have no room, and only giving other nodes back could make some. */
+  starving: boolean;
+}
+
+/** By PDB: how many of its pods the older nodes of the run have yet to evict, and the first such node. */
+export type Reservations = Map<string, { nodeID: string; pods: number }>;
+
+export function neighboursOf({ run, status, world }: Reconcile, nodeID: string): Neighbour[] {
+  const runs = [{ run: nameOf(run), nodes: status.activeNodes }, ...world.otherDrains()].sort((a, b) =>
+    a.run < b.run ? -1 : 1,
+  );
+  const all = runs.flatMap(({ nodes }) => nodes).sort((a, b) => Date.parse(a.startedAt) - Date.parse(b.startedAt));
+  const place = all.findIndex((node) => node.nodeID === nodeID);
+  return all.flatMap((node, index) => (index === place ? [] : { ...node, older: place < 0 || index < place }));
+}
+
+export function reserve(reservations: Reservations, nodeID: string, drain: Drain | undefined): void {
+  if (!drain || drain.refusal || drain.awaited.length > 0) return;
+  for (const { id } of drain.remaining.flatMap((pod) => (pod.ready && !pod.leaving ? pod.pdbs : []))) {
+    const earlier = reservations.get(id);
+    reservations.set(id, { nodeID: earlier?.nodeID ?? nodeID, pods: (earlier?.pods ?? 0) + 1 });
+  }
+}
+
+function forRoom(neighbours: Neighbour[]): Contention {
+  const cordoned = neighbours.filter((node) => stepOf(node).cordoned);
+  // A triggered node makes room by itself.
+  const starving = cordoned.length > 0 && cordoned.every(({ triggeredAt }) => !triggeredAt);
+  return { yielded: [], behind: cordoned[0]?.nodeID, starving };
+}
+
+export function drainContention(
+  reconcile: Reconcile,
+  nodeID: string,
+  { remaining }: Drain,
+  reservations: Reservations,
+): Contention {
+  const waiting = remaining.filter(({ leaving }) => !leaving);
+  const holderOf = ({ ready, pdbs }: PodFacts): string | undefined => {
+    const taken = pdbs.find(({ id, allowed }) => ready && (reservations.get(id)?.pods ?? -1) >= allowed);
+    return taken && reservations.get(taken.id)?.nodeID;
+  };
+  const yielded = waiting.filter(holderOf);
+  if (yielded[0]) return { yielded, behind: holderOf(yielded[0]), starving: false };
+
+  const blocked = waiting.filter((pod) => pod.blocked?.byPDB);
+  if (blocked.length === 0) return { yielded, starving: false };
+  const neighbours = neighboursOf(reconcile, nodeID);
+  const pdbs = new Set(blocked.flatMap((pod) => pod.pdbs.map(({ id }) => id)));
+  const ahead = neighbours.find(
+    (node) =>
+      (node.older || node.triggeredAt) &&
+      reconcile.world.podRecord(node.nodeID)?.drain?.pdbs.some((id) => pdbs.has(id)),
+  );
+  const room = blocked.some((pod) => pod.blocked?.noRoom) ? forRoom(neighbours) : undefined;
+  return { yielded, behind: ahead?.nodeID ?? room?.behind, starving: room?.starving === true };
+}
+
+export function recoveryContention(reconcile: Reconcile, nodeID: string, { noRoom }: Recovery): Contention | undefined {
+  return noRoom ? forRoom(neighboursOf(reconcile, nodeID)) : undefined;
+}
+
+/** A pod whose PDB is used up while the run restarts another waits for that one. */
+export function restartContention({ status }: Reconcile, nodeID: string): Contention {
+  const other = status.activeNodes.find((node) => node.nodeID !== nodeID && stepOf(node).trigger === 'Accepted');
+  return { yielded: [], behind: other?.nodeID, starving: false };
+}

@@ -1,0 +1,133 @@
+import { formatDuration, shortTimestamp } from '../../api/duration.ts';
+import type { Failure } from '../../api/nodereload/status.ts';
+import { listSome } from '../../api/text.ts';
+import { nameOf } from '../../model/pods.ts';
+import { describeProblem } from '../../model/problem.ts';
+import type { Progress } from '../proofs/proof.ts';
+// Each way for a node to fail: its reason, its message, and whether the node stays held.
+import { NO_CONTENTION, type NodeArgs, type Update } from './input.ts';
+import { baselineOfUnrecovered } from './pod-record.ts';
+import { describeRecovery } from './recovery.ts';
+
+function fail({ context, event }: NodeArgs, failure: Failure | undefined, mayBeUnderWay = false): Update {
+  const stays = context.triggeredAt !== undefined && (mayBeUnderWay || event.facts.hold?.cordonedByUs === true);
+  return { ...NO_CONTENTION, outcome: 'Failed', failure, held: context.held || stays || undefined };
+}
+
+/** Keeps a baseline, so that a retry can tell that someone has reloaded the node by hand meanwhile. */
+function failBeforeTrigger(args: NodeArgs, failure: Failure): Update {
+  return { ...fail(args, failure), baseline: args.context.baseline ?? args.event.facts.baseline };
+}
+
+function lastWords({ event: { facts } }: NodeArgs, progress: Progress): string {
+  if (facts.problem) return describeProblem(facts.problem);
+  return 'message' in progress ? progress.message : 'there is no sign that it began';
+}
+
+function by({ context, event }: NodeArgs): string {
+  const due = Date.parse(context.deadline ?? '');
+  return event.now >= due ? `by ${shortTimestamp(due)} (nodeTimeout)` : 'before the run was deleted';
+}
+
+export function slowReload(args: NodeArgs): Failure {
+  const { facts, settings } = args.event;
+  const message = `The ${settings.traits.noun} did not finish ${by(args)}: ${lastWords(args, facts.progress)}`;
+  return { reason: 'ReloadTimeout', message };
+}
+
+export const nodeFailures = {
+  failUnfit: (args: NodeArgs): Update => fail(args, args.event.facts.unfit),
+  failRefusedTrigger: (args: NodeArgs): Update => fail(args, args.event.facts.rejection),
+  failHook: (args: NodeArgs): Update => {
+    const { hook, rejection } = args.event.facts;
+    const name = `The ${args.context.triggeredAt ? 'after' : 'before'} hook`;
+    let message = `${name} did not finish ${by(args)}: ${lastWords(args, hook)}`;
+    if (hook.state === 'failed') message = `${name} failed: ${hook.message}`;
+    if (rejection) message = `${name} could not start: ${rejection.message}`;
+    return fail(args, { reason: 'HookFailed', message });
+  },
+  failRefusedDrain: (args: NodeArgs): Update =>
+    failBeforeTrigger(args, { reason: 'DrainRefused', message: `Not drained: ${args.event.facts.drain?.refusal}` }),
+  failSlowDrain: (args: NodeArgs): Update => {
+    const { facts, settings } = args.event;
+    const left = `these pods are still on it: ${listSome(facts.drain?.remaining.map(nameOf) ?? [])}`;
+    const cause = facts.problem ? describeProblem(facts.problem) : (facts.drain?.blocked ?? left);
+    const message = `Not drained within ${formatDuration(settings.drain.timeoutMs)} (drain.timeout): ${cause}`;
+    return failBeforeTrigger(args, { reason: 'DrainTimeout', message });
+  },
+  failObstructed: (args: NodeArgs): Update => {
+    const { facts, settings } = args.event;
+    const cause = facts.obstacle?.message ?? lastWords(args, facts.progress);
+    if (facts.obstacle?.eviction) {
+      const message = `Not evicted within ${formatDuration(settings.drain.timeoutMs)} (drain.timeout): ${cause}`;
+      return failBeforeTrigger(args, { reason: 'DrainTimeout', message });
+    }
+    const message = `The ${settings.traits.noun} could not start within ${formatDuration(settings.nodeTimeoutMs)} (nodeTimeout): ${cause}`;
+    return fail(args, { reason: 'ReloadTimeout', message });
+  },
+  failReload: (args: NodeArgs): Update => {
+    const { facts, settings } = args.event;
+    const { message, mayBeUnderWay } =
+      facts.progress.state === 'failed'
+        ? facts.progress
+        : { message: 'it was deleted before its result was known, and is not run again', mayBeUnderWay: true };
+    return fail(
+      args,
+      { reason: 'ReloadFailed', message: `The ${settings.traits.noun} failed: ${message}` },
+      mayBeUnderWay,
+    );
+  },
+  /** A Node that is going down can read Ready for most of a minute, so it keeps its slot. */
+  failSuspect: (args: NodeArgs): Update => {
+    const { facts, settings } = args.event;
+    return fail(
+      args,
+      { reason: 'ReloadFailed', message: `The ${settings.traits.noun} failed: ${facts.suspicion}` },
+      true,
+    );
+  },
+  failSlowReload: (args: NodeArgs): Update => fail(args, slowReload(args), true),
+  /** For a node whose trigger has been taken back, since nothing ran. */
+  failUnstarted: (args: NodeArgs): Update => {
+    const { facts, settings } = args.event;
+    const refused: Failure = {
+      reason: 'ReloadFailed',
+      message: `The ${settings.traits.noun} failed: ${lastWords(args, facts.progress)}`,
+    };
+    const { reason, message } = args.context.failure ?? refused;
+    return fail(args, { reason, message: `${message.replace(/\.$/, '')}. It never started` });
+  },
+  failAbort: (args: NodeArgs): Update => fail(args, args.context.failure, true),
+  failLost: (): Update => ({
+    ...NO_CONTENTION,
+    outcome: 'Failed',
+    failure: {
+      reason: 'NodeLost',
+      message: 'Its Node was deleted after the trigger, so the reload may have destroyed it',
+    },
+    held: undefined,
+    baseline: undefined,
+  }),
+  failAwaiting: (args: NodeArgs): Update => {
+    const { facts, settings } = args.event;
+    const pods = listSome(facts.drain?.awaited.map(nameOf) ?? []);
+    const message = `Not drained: pod ${pods} did not finish within ${formatDuration(settings.drain.waitForMs)} (drain.waitFor.timeout)`;
+    return failBeforeTrigger(args, { reason: 'DrainTimeout', message });
+  },
+  failDaemons: (args: NodeArgs): Update => {
+    const message = `Not healthy ${by(args)}: still waiting for ${describeRecovery({ daemons: args.event.facts.recovery?.daemons })}`;
+    return fail(args, { reason: 'ReloadTimeout', message });
+  },
+  failRecovery: (args: NodeArgs): Update => {
+    const { recovery } = args.event.facts;
+    const message = `It is reloaded and in service, but ${by(args)} it was still waiting for ${describeRecovery(recovery)}`;
+    const failure: Failure = { reason: 'WorkloadsNotRecovered', message };
+    return { ...NO_CONTENTION, outcome: 'Failed', failure, baseline: recovery && baselineOfUnrecovered(recovery) };
+  },
+  failUnhealthy: (args: NodeArgs): Update => {
+    const { facts, settings } = args.event;
+    const message = `Not healthy ${by(args)}: the ${settings.traits.noun} is done, but it ${facts.target?.unhealthyReason}`;
+    // A Node that has been uncordoned, and has then gone down, keeps its slot too.
+    return fail(args, { reason: 'ReloadTimeout', message }, facts.recovery !== undefined);
+  },
+};

@@ -1,0 +1,126 @@
+import type { ActiveNode, Baseline } from '../../api/nodereload/status.ts';
+import { clip } from '../../api/text.ts';
+import type { NodeFacts } from '../../model/facts.ts';
+import type { DaemonRecord, PodRecord, WorkloadRecord } from '../../model/pod-record.ts';
+// Works out what a held Node must remember of its pods.
+import { hasFinished, nameOf, type NodePodFacts, type OwnerFacts, type Pod, shortID } from '../../model/pods.ts';
+import { type Drain, isTakenOn } from './drain.ts';
+import type { Recovery } from './recovery.ts';
+
+/** With these, the record of the fullest Node stays far below the 256 KiB that its annotations may take. */
+const MOST = { entries: 250, unready: 8, nameBytes: 100 };
+
+function isAwaitable({ ready, terminating, noWait }: Pod): boolean {
+  return ready && !terminating && !noWait;
+}
+
+export function isLive(pod: Pod): boolean {
+  return !pod.terminating && !hasFinished(pod);
+}
+
+function daemonsOn({ pods, owner }: NodePodFacts): DaemonRecord[] {
+  return pods
+    .filter((pod) => (pod.mirror || pod.daemon) && isAwaitable(pod))
+    .map(({ daemonID: id = '', ...pod }) => {
+      const workload = pod.mirror ? undefined : owner(id).workload;
+      const name = clip(workload?.name ?? `static pod ${nameOf(pod)}`, MOST.nameBytes);
+      return { id, name, instance: '', revision: workload?.revision };
+    });
+}
+
+function workloadOf(id: string, { namespace, owner = '' }: Pod, { workload, pods }: OwnerFacts): WorkloadRecord {
+  const live = pods.filter(isLive);
+  const youngest = live.reduce((latest, { createdAt = '' }) => (createdAt > latest ? createdAt : latest), '');
+  const unready = live.filter(({ ready, createdAt }) => !ready && createdAt === youngest);
+  return {
+    id,
+    name: clip(owner.replace('/', ` ${namespace}/`), MOST.nameBytes),
+    lost: 0,
+    ready: live.filter(({ ready }) => ready).length,
+    live: live.length,
+    youngest,
+    unready: unready.slice(0, MOST.unready).map(({ uid }) => shortID(uid)),
+    revision: workload?.revision,
+  };
+}
+
+function withDrain(record: PodRecord, facts: NodePodFacts, { remaining, staying }: Drain): PodRecord {
+  const workloads = new Map(record.workloads.map((entry) => [entry.id, entry]));
+  for (const pod of remaining) {
+    const { ownerID: id, owner } = pod;
+    if (!id || owner?.startsWith('Job/') || !isAwaitable(pod) || isTakenOn(pod, record)) continue;
+    const entry = workloads.get(id) ?? workloadOf(id, pod, facts.owner(id));
+    workloads.set(id, { ...entry, lost: entry.lost + 1 });
+  }
+  const union = (earlier: string[] = [], more: string[]): string[] =>
+    [...new Set([...earlier, ...more])].slice(-MOST.entries);
+  const drain = {
+    pods: remaining.map(({ uid }) => shortID(uid)),
+    owners: union(
+      record.drain?.owners,
+      remaining.flatMap(({ ownerID }) => ownerID ?? []),
+    ),
+    pdbs: union(
+      record.drain?.pdbs,
+      remaining.flatMap(({ pdbs }) => pdbs.map(({ id }) => id)),
+    ),
+    daemons: staying.filter((pod) => pod.daemonID).map(({ uid }) => shortID(uid)),
+  };
+  return { ...record, drain, workloads: [...workloads.values()].slice(0, MOST.entries) };
+}
+
+/**
+ * The record as it should be now, before the trigger. With a drain, it takes on that drain's pods.
+ * A Node that is held without a record gets none: it is too late to tell how its pods were.
+ */
+export function nextRecord(node: ActiveNode, facts: NodeFacts, drain?: Drain): PodRecord | undefined {
+  const { pods, hold, target } = facts;
+  if (!pods || (hold?.ours && !pods.record)) return undefined;
+  const first = (): PodRecord =>
+    recordToCheckAgain(node, pods) ?? { daemons: daemonsOn(pods).slice(0, MOST.entries), workloads: [] };
+  const record = pods.record ?? first();
+  const daemons = record.daemons.map((daemon) => ({ ...daemon, instance: instanceOf(daemon, pods) }));
+  const next = { ...record, daemons, bootID: target?.bootID };
+  return drain && !drain.refusal && drain.awaited.length === 0 ? withDrain(next, pods, drain) : next;
+}
+
+function instanceOf({ id }: DaemonRecord, { pods }: NodePodFacts): string {
+  return pods
+    .flatMap(({ daemonID, instance }) => (daemonID === id && instance) || [])
+    .sort()
+    .join();
+}
+
+/** A container that has restarted since the record was made would pass for one of the next boot. */
+export function isRecordStale({ pods, target }: NodeFacts): boolean {
+  if (!pods?.record?.daemons.length) return false;
+  const { bootID, daemons } = pods.record;
+  return bootID !== target?.bootID || daemons.some((daemon) => daemon.instance !== instanceOf(daemon, pods));
+}
+
+/** A node whose pods did not recover is released. Its baseline then lists them, each as `ID:Ready pods`, or `ID:` for a daemon. */
+export function baselineOfUnrecovered({ daemons, workloads }: Recovery): Baseline {
+  return {
+    owners: [...daemons.map(({ id }) => `${id}:`), ...workloads.map(({ id, ready }) => `${id}:${ready}`)].join(),
+  };
+}
+
+function recordToCheckAgain({ baseline }: ActiveNode, { owner, pods }: NodePodFacts): PodRecord | undefined {
+  if (baseline?.owners === undefined) return undefined;
+  const record: PodRecord = { daemons: [], workloads: [] };
+  for (const [id = '', count] of baseline.owners.split(',').map((entry) => entry.split(':'))) {
+    const {
+      workload,
+      pods: [sample = pods.find(({ daemonID }) => daemonID === id)],
+    } = owner(id);
+    const entry = {
+      id,
+      name: workload?.name ?? (sample ? `the owner of ${nameOf(sample)}` : id),
+      revision: workload?.revision,
+    };
+    const ready = Number(count);
+    if (ready > 0) record.workloads.push({ ...entry, lost: ready, ready, live: ready, youngest: '', unready: [] });
+    else record.daemons.push({ ...entry, instance: '' });
+  }
+  return record;
+}

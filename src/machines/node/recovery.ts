@@ -1,0 +1,113 @@
+import type { ActiveNode } from '../../api/nodereload/status.ts';
+import { listSome } from '../../api/text.ts';
+import type { NodeFacts, World } from '../../model/facts.ts';
+// Which of the pods in a Node's record are not back yet. Only what this node's reload has caused may hold it up.
+import type { DaemonRecord, WorkloadRecord } from '../../model/pod-record.ts';
+import { hasFinished, type NodePodFacts, type OwnerFacts, type Pod, shortID } from '../../model/pods.ts';
+import type { Run } from '../../model/run.ts';
+import { isLive } from './pod-record.ts';
+
+/** How long a missing pod is waited for, where no owner that we can read says that it is wanted. */
+const PATIENCE_MS = 60_000;
+
+export interface Recovery {
+  daemons: DaemonRecord[];
+  workloads: WorkloadRecord[];
+  /** Some pod that the drain displaced has no Node, whether or not it is waited for. */
+  stranded: boolean;
+  /** Some pod that is waited for has no Node. */
+  noRoom: boolean;
+  /** When patience ends. */
+  changesAt: number;
+}
+
+interface Scene {
+  nodeID: string;
+  facts: NodeFacts;
+  world: World;
+  patient: boolean;
+}
+
+function isBack(daemon: DaemonRecord, { pods, record, owner }: NodePodFacts, { facts, patient }: Scene): boolean {
+  const own = pods.filter((pod) => pod.daemonID === daemon.id && !hasFinished(pod));
+  // A pod can read Ready all through a reboot, and for some time after it.
+  const isStale = ({ instance = '' }: Pod): boolean =>
+    record?.bootID !== facts.target?.bootID && daemon.instance.includes(instance);
+  if (own.some((pod) => pod.noWait || (pod.ready && !pod.terminating && !isStale(pod)))) return true;
+
+  const { workload } = owner(daemon.id);
+  if (daemon.revision !== undefined && !workload) return true;
+  const isRolled = workload?.revision !== daemon.revision;
+  return !patient && (isRolled || (own.length === 0 && (workload?.unscheduled ?? 0) <= 0));
+}
+
+/** Undefined once the owner has recovered. */
+function shortfallOf(
+  entry: WorkloadRecord,
+  { workload, pods, losses }: OwnerFacts,
+  scene: Scene,
+): { noRoom: boolean } | undefined {
+  const { nodeID, facts, world, patient } = scene;
+  // It was deleted or rolled.
+  if (entry.revision !== undefined && entry.revision !== workload?.revision) return undefined;
+  const live = pods.filter(isLive);
+  const ready = live.filter((pod) => pod.ready);
+  const desired = workload?.desired ?? Infinity;
+  const sum = (all: OwnerFacts['losses']): number => all.reduce((total, { lost }) => total + lost, 0);
+  const replacements = ready.filter(({ createdAt = '' }) => createdAt > entry.youngest);
+  if (ready.length >= Math.min(entry.ready, desired) || replacements.length >= Math.max(entry.lost, sum(losses)))
+    return undefined;
+
+  // Some pods are down. Count those that can be this node's.
+  const isOthers = (name: string): boolean =>
+    name !== nodeID && (world.holder(name) !== undefined || world.target(name)?.unhealthyReason !== undefined);
+  const suspects = live.filter(
+    (pod) =>
+      !pod.ready && !pod.noWait && (pod.createdAt ?? '') >= entry.youngest && !entry.unready.includes(shortID(pod.uid)),
+  );
+  const starting = suspects.filter(({ nodeName }) => nodeName !== undefined && !isOthers(nodeName));
+  const keptOut = facts.hold?.cordoned === true && !facts.hold.cordonedByUs;
+  const unscheduled = suspects.filter(
+    ({ nodeName, unschedulable }) => nodeName === undefined && !(keptOut && unschedulable),
+  );
+  const missing = workload || patient ? Math.max(0, Math.min(entry.live, desired) - live.length) : 0;
+  const ofOthers = sum(losses.filter((loss) => loss.nodeID !== nodeID && loss.cordoned));
+  const homeless = unscheduled.length + missing > ofOthers;
+  if (starting.length === 0 && !homeless) return undefined;
+  return { noRoom: homeless && unscheduled.some(({ unschedulable }) => unschedulable) };
+}
+
+export function assessRecovery(
+  { settings }: Run,
+  node: ActiveNode,
+  facts: NodeFacts,
+  world: World,
+): Recovery | undefined {
+  const { pods } = facts;
+  if (!pods?.record) return undefined;
+  const { daemons, workloads, drain } = pods.record;
+  const changesAt = Date.parse(node.waitingSince ?? '') + Math.min(PATIENCE_MS, settings.nodeTimeoutMs);
+  const scene = { nodeID: node.nodeID, facts, world, patient: world.now < changesAt };
+  const short = (settings.health.workloads ? workloads : []).flatMap((entry) => {
+    const shortfall = shortfallOf(entry, pods.owner(entry.id), scene);
+    return shortfall ? { entry, ...shortfall } : [];
+  });
+  return {
+    daemons: settings.health.daemonSets ? daemons.filter((daemon) => !isBack(daemon, pods, scene)) : [],
+    workloads: short.map(({ entry }) => entry),
+    stranded: drain?.owners.some((id) => pods.owner(id).pods.some((pod) => pod.unschedulable && isLive(pod))) === true,
+    noRoom: short.some(({ noRoom }) => noRoom),
+    changesAt,
+  };
+}
+
+/** To follow "waiting for". */
+export function describeRecovery({ daemons = [], workloads = [] }: Partial<Recovery> = {}): string {
+  const names = (entries: { name: string }[]): string => listSome(entries.map(({ name }) => name));
+  return [
+    daemons.length > 0 && `${names(daemons)} to be Ready on it`,
+    workloads.length > 0 && `Ready replacements of the pods of ${names(workloads)}`,
+  ]
+    .filter(Boolean)
+    .join(', and for ');
+}

@@ -1,0 +1,77 @@
+import { formatDuration, shortTimestamp, timestamp } from '../../api/duration.ts';
+import type { Stage } from '../../api/nodereload/spec.ts';
+import type { CompletedNode, FailedNode, StageStatus } from '../../api/nodereload/status.ts';
+import type { TargetFacts } from '../../model/facts.ts';
+import { durationMs } from '../../model/settings.ts';
+import { failedEvent } from '../node/events.ts';
+import { type Reconcile, wakeAt } from './reconcile.ts';
+import type { StageResult } from './stages.ts';
+
+/** One lost node is enough to tell, and status has no room for thousands of these marks. */
+const MOST_MARKS = 100;
+
+function markOf({ soaking }: CompletedNode, { removal, unhealthyReason }: TargetFacts): CompletedNode['soaking'] {
+  if (removal && (soaking === 'Removing' || !unhealthyReason)) return 'Removing';
+  return unhealthyReason ? 'Unhealthy' : undefined;
+}
+
+/** Follows the completed Nodes of the stages that have yet to soak. One that is deleted while unhealthy is lost. */
+export function watchSoaks({ run, status, world, events }: Reconcile): void {
+  const { stages = [] } = run.spec;
+  const soaks = new Set(
+    stages.flatMap(({ name, soak }, index) =>
+      durationMs(soak) > 0 && status.stages[index]?.phase !== 'Completed' ? name : [],
+    ),
+  );
+  if (soaks.size === 0 || run.settings.traits.target !== 'Node') return;
+  const lost: FailedNode[] = [];
+  let marks = 0;
+  status.completedNodes = status.completedNodes.flatMap((node) => {
+    const { nodeID, stage = '' } = node;
+    if (!soaks.has(stage)) return node;
+    const target = world.target(nodeID, node.baseline);
+    const lastSeen = target ?? world.lastSeen(nodeID);
+    const soaking = lastSeen ? markOf(node, lastSeen) : node.soaking;
+    if (!target && soaking === 'Unhealthy' && run.settings.health.countLostNodes) {
+      const message = `Its Node turned unhealthy after its reload, and was deleted before stage ${stage} had soaked`;
+      lost.push({ nodeID, stage, reason: 'NodeLost', message });
+      return [];
+    }
+    return { ...node, soaking: soaking && ++marks <= MOST_MARKS ? soaking : undefined };
+  });
+  status.failedNodes = [...status.failedNodes, ...lost];
+  events.push(...lost.map(failedEvent));
+}
+
+/** Undefined if no reloaded node is left to watch. */
+export function soak(
+  reconcile: Reconcile,
+  stage: Stage,
+  before: StageStatus,
+  completed: CompletedNode[],
+): StageResult | undefined {
+  const { world } = reconcile;
+  const nodes = completed.flatMap(({ nodeID, baseline, soaking }) => {
+    const target = world.target(nodeID, baseline);
+    return target && soaking !== 'Removing' ? { nodeID, ...target } : [];
+  });
+  if (nodes.length === 0) return undefined;
+  const length = formatDuration(durationMs(stage.soak));
+
+  const unhealthy = nodes.find(({ unhealthyReason }) => unhealthyReason);
+  if (unhealthy) {
+    const message = `Stage ${stage.name} must soak for ${length}, and starts over once ${unhealthy.nodeID} is healthy: it ${unhealthy.unhealthyReason}. Fix it, or cancel the run.`;
+    return { state: { ...before, phase: 'Soaking', soakStartedAt: undefined }, wait: { reason: 'Soaking', message } };
+  }
+  // A later mark shows a flap that no reconcile saw, as when the controller was down.
+  const lastMark = before.healthMark ?? '';
+  const healthMark = nodes.reduce((latest, { healthMark: mark = '' }) => (mark > latest ? mark : latest), lastMark);
+  const soakStartedAt = (healthMark === lastMark && before.soakStartedAt) || timestamp(world.now);
+  const endsAt = Date.parse(soakStartedAt) + durationMs(stage.soak);
+  const state = { ...before, soakStartedAt, healthMark: healthMark || undefined };
+  if (world.now >= endsAt) return { state: { ...state, phase: 'Completed', finishedAt: timestamp(world.now) } };
+
+  wakeAt(reconcile, endsAt);
+  const message = `Stage ${stage.name} soaks for ${length}. The run goes on at ${shortTimestamp(endsAt)} if its nodes stay healthy.`;
+  return { state: { ...state, phase: 'Soaking' }, wait: { reason: 'Soaking', message } };
+}

@@ -1,0 +1,40 @@
+import * as z from 'zod';
+
+const ids = z.array(z.string());
+
+const daemon = z.object({
+  id: z.string(),
+  name: z.string(),
+  /** Its containers before the reload. */
+  instance: z.string(),
+  /** Of its DaemonSet. A static pod has none. */
+  revision: z.string().optional(),
+});
+
+/** An owner whose Ready pods the drain evicts, as it stood before that. */
+const workload = z.object({
+  id: z.string(),
+  name: z.string(),
+  /** How many of its pods were Ready on this Node, Ready anywhere, and there at all. */
+  lost: z.int(),
+  ready: z.int(),
+  live: z.int(),
+  /** When its youngest pod was created, and which of that second's pods were not Ready. */
+  youngest: z.string(),
+  unready: ids,
+  /** Absent for an owner that we cannot read. */
+  revision: z.string().optional(),
+});
+
+/** What a held Node remembers of its pods. Status has no room for it. Every ID is a short one. */
+export const podRecordSchema = z.object({
+  bootID: z.string().optional(),
+  daemons: z.array(daemon),
+  workloads: z.array(workload),
+  /** The pods that the drain has taken on, their owners and PDBs, and the DaemonSet pods that it leaves. */
+  drain: z.object({ pods: ids, owners: ids, pdbs: ids, daemons: ids }).optional(),
+});
+
+export type PodRecord = z.output<typeof podRecordSchema>;
+export type DaemonRecord = z.output<typeof daemon>;
+export type WorkloadRecord = z.output<typeof workload>;
