@@ -19,10 +19,32 @@ const index = fc.nat(3);
 const duration = fc.constantFrom(100, 600, 3000, 15_000, 140_000);
 
 const node = record<plan.NodePlan>({
-  controlPlane: flag(4),
+  controlPlane: rarely(4, fc.constantFrom<true | 'etcd'>(true, true, 'etcd')),
   zone: rarely(3, fc.constant('b')),
   cordoned: flag(10),
   conduct: rarely(3, fc.constantFrom(...plan.HARMLESS_CONDUCTS.slice(1), ...plan.HARMFUL_CONDUCTS)),
+  shutdown: rarely(2, fc.constantFrom('unnoticed', 'graceful')),
+});
+
+const startMs = rarely(2, fc.constantFrom(3000, 25_000));
+const app = record<plan.AppPlan>({
+  replicas: fc.integer({ min: 1, max: 4 }),
+  stateful: flag(2),
+  startMs,
+  placement: weighted<plan.AppPlan['placement']>([1, fc.constant(undefined)], [2, fc.constantFrom('pinned', 'spread')]),
+  mayDisrupt: rarely(2, fc.constant(1)),
+  fragile: flag(8),
+  tolerant: flag(12),
+  unawaited: flag(12),
+  webhook: flag(16),
+});
+
+const off = rarely(3, fc.constant(false));
+const health = record<NonNullable<plan.RunPlan['health']>>({
+  daemonSets: off,
+  workloads: off,
+  countLostNodes: off,
+  onFailure: rarely(2, fc.constant('Continue')),
 });
 
 const run = (action: Arbitrary<ActionName>) =>
@@ -45,6 +67,10 @@ const run = (action: Arbitrary<ActionName>) =>
     windows: flag(16),
     gates: flag(8),
     paused: flag(16),
+    health: rarely(6, health),
+    waitFor: flag(6),
+    drainsOn: flag(8),
+    nodeLabels: flag(6),
     at: rarely(5, fc.nat(30)),
   });
 
@@ -73,6 +99,15 @@ const controllerFaults: [number, Arbitrary<plan.Happening>][] = [
 const deeds: [number, Arbitrary<plan.Happening>][] = [
   [5, record({ type: fc.constantFrom(...plan.NODE_EVENTS, ...plan.CLUSTER_EVENTS), ms: duration })],
   [5, record({ type: fc.constantFrom(...plan.RUN_EVENTS, 'retry', 'pause'), ms: duration })],
+  [
+    1,
+    record<plan.Denial>({
+      type: fc.constant('deny'),
+      of: fc.constantFrom('evictions', 'jobs'),
+      answer: fc.constantFrom<plan.Denial['answer']>(400, 403, 500, 'unreachable'),
+      ms: duration,
+    }),
+  ],
 ];
 
 const incident = (what: Arbitrary<plan.Happening>) =>
@@ -87,16 +122,28 @@ const incident = (what: Arbitrary<plan.Happening>) =>
 
 const lag = rarely(3, fc.constantFrom(100, 2500));
 
-export const schedules: Arbitrary<plan.Schedule> = record<plan.Schedule>({
+const anything = record<plan.Schedule>({
   seed: fc.noShrink(fc.nat(9999)),
   nodes: fc.array(node, { minLength: 1, maxLength: 4, size: 'max' }),
   workloads: record<plan.WorkloadPlan>({
     db: fc.integer({ min: 1, max: 3 }),
     web: fc.nat(2),
     mayDisrupt: rarely(3, fc.constant(1)),
+    minReadySeconds: rarely(6, fc.constant(4)),
+    apps: rarely(2, fc.array(app, { minLength: 1, maxLength: 2 })),
+    agent: rarely(2, record({ startMs, needsWeb: flag(6) })),
   }),
   runs,
-  lagMs: record({ nodereloads: lag, nodes: lag, pods: lag, jobs: lag, poddisruptionbudgets: lag }),
+  repairMs: rarely(5, fc.constantFrom(30_000, 100_000)),
+  lagMs: record({
+    nodereloads: lag,
+    nodes: lag,
+    pods: lag,
+    jobs: lag,
+    poddisruptionbudgets: lag,
+    replicasets: lag,
+    daemonsets: lag,
+  }),
   incidents: weighted(
     [7, fc.array(incident(weighted(...controllerFaults, ...deeds)), { maxLength: 12, size: 'max' })],
     [1, fc.array(incident(weighted(...controllerFaults, ...deeds)), { maxLength: 40, size: 'max' })],
@@ -104,3 +151,27 @@ export const schedules: Arbitrary<plan.Schedule> = record<plan.Schedule>({
   ),
   audit: flag(3),
 });
+
+/** Sound Nodes that drain at once, under budgets that they contend for. */
+const parallelDrains = record<plan.Schedule>({
+  seed: fc.noShrink(fc.nat(9999)),
+  nodes: fc.array(fc.constant({}), { minLength: 2, maxLength: 4, size: 'max' }),
+  workloads: record<plan.WorkloadPlan>({
+    db: fc.constant(1),
+    web: fc.constant(0),
+    apps: fc.array(
+      app.map(({ replicas, stateful, startMs, placement }) => ({
+        replicas,
+        stateful,
+        startMs,
+        placement,
+        mayDisrupt: 1,
+      })),
+      { minLength: 1, maxLength: 3, size: 'max' },
+    ),
+  }),
+  runs: fc.constantFrom(2, 3, 4).map((maxUnavailable) => [{ action: 'Reboot', maxUnavailable }]),
+  incidents: fc.array(incident(weighted(...controllerFaults)), { maxLength: 3 }),
+});
+
+export const schedules: Arbitrary<plan.Schedule> = weighted([24, anything], [1, parallelDrains]);

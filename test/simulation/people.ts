@@ -1,8 +1,9 @@
 import { NODE_RELOADS } from '../../src/api/constants.ts';
+import { metadataOf } from './promises/ledger.ts';
 import type { CLUSTER_EVENTS, NODE_EVENTS, RUN_EVENTS, RunPlan, Schedule } from './schedule.ts';
 import { specOf } from './specs.ts';
-import { ownedBy, ownerOf, type StoredRun } from './world/objects.ts';
-import { NAMESPACE } from './world/workloads.ts';
+import { appName, NAMESPACE } from './world/apps.ts';
+import { isDaemon, ownedBy, type StoredRun } from './world/objects.ts';
 import type { World } from './world/world.ts';
 
 export type Deed = (typeof NODE_EVENTS | typeof RUN_EVENTS | typeof CLUSTER_EVENTS)[number];
@@ -13,6 +14,9 @@ export interface Aim {
   run: number;
   ms: number;
 }
+
+/** What can fail the node that it befalls. */
+const TROUBLES: Deed[] = ['turnUnhealthy', 'rebootByHand', 'landBarePod', 'deletePods', 'reloadByHand'];
 
 const runName = (index: number): string => `run-${index}`;
 
@@ -37,12 +41,18 @@ export function createRun(world: World, schedule: Schedule, index: number): void
 
 /** Everything that people and machines do beside the controller. */
 export function perform(world: World, schedule: Schedule, deed: Deed, { nodeID, run: index, ms }: Aim): void {
-  const { objects, clock, hosts, workloads, services } = world;
+  const { objects, clock, hosts, workloads, services, ledger } = world;
   const node = objects.get('nodes', nodeID);
   const run = objects.get('nodereloads', `${NAMESPACE}/${runName(index)}`);
   const change = (spec: object) => run && edit(world, run, spec);
-  const land = (app: string, owned: boolean) =>
-    node && workloads.addPod(`${app}-${objects.version}`, app, owned ? ownedBy('Operator', node) : undefined, nodeID);
+  const land = (app: string, kind?: string) => {
+    if (!node) return;
+    const owners = kind
+      ? ownedBy(kind, { metadata: { ...node.metadata, uid: `owner-${objects.version}` } })
+      : undefined;
+    workloads.addPod({ name: `${app}-${objects.version}`, app, owners, nodeName: nodeID, habits: { runsMs: ms } });
+  };
+  const app = schedule.workloads.apps?.length ? appName(0) : 'web';
   const pods = objects.list('pods').filter((pod) => pod.spec?.nodeName === nodeID || pod.metadata.name === nodeID);
 
   const deeds: Record<Deed, () => unknown> = {
@@ -59,12 +69,18 @@ export function perform(world: World, schedule: Schedule, deed: Deed, { nodeID, 
     rebootByHand: () => hosts.reboot(nodeID),
     cordon: () => node && objects.patch('nodes', node, { spec: { unschedulable: true } }),
     uncordon: () => node && objects.patch('nodes', node, { spec: { unschedulable: null } }),
-    landPod: () => land('visitor', true),
-    landBarePod: () => land('visitor', false),
-    landBlockingPod: () => land('blocking', true),
-    deletePods: () =>
-      pods.filter((pod) => ownerOf(pod)?.kind !== 'DaemonSet').map((pod) => objects.delete('pods', pod)),
-    deleteJobs: () => objects.list('jobs').map((job) => objects.delete('jobs', job)),
+    landPod: () => land('visitor', 'Operator'),
+    landBarePod: () => land('visitor'),
+    landBlockingPod: () => land('blocking', 'Operator'),
+    landBatchPod: () => land('batch', 'Job'),
+    scaleIn: () => node && hosts.scaleIn(node, ms),
+    deletePods: () => pods.filter((pod) => !isDaemon(pod)).map((pod) => objects.delete('pods', pod)),
+    deleteJobs() {
+      for (const job of objects.list('jobs')) {
+        ledger.troubled.add(metadataOf(job).nodeID);
+        objects.delete('jobs', job);
+      }
+    },
     reloadByHand: () => services.start(nodeID),
 
     pause() {
@@ -94,18 +110,24 @@ export function perform(world: World, schedule: Schedule, deed: Deed, { nodeID, 
     },
 
     blockEvictions() {
-      workloads.setBudget(0);
-      clock.after(ms, () => workloads.setBudget(1));
+      workloads.budgets.setAll(0);
+      clock.after(ms, () => workloads.budgets.setAll(1));
     },
     alert: () => (services.alertsUntil = clock.now + ms),
+    scaleDown: () => workloads.scaleDown(app),
+    rollOut: () => workloads.rollOut(app),
+    uninstall: () => workloads.uninstall(app),
   };
+  if (TROUBLES.includes(deed)) ledger.troubled.add(nodeID);
   deeds[deed]();
 }
 
 /** Does all that a run can be waiting for, but to retry or skip a failed node. */
 export function fixAll(world: World): void {
-  const { objects, hosts, workloads } = world;
+  const { objects, hosts, kubelets, jobs, workloads } = world;
   hosts.fixAll();
+  kubelets.forgive(true);
+  jobs.resumeAll();
   for (const pod of workloads.podsOf('blocking')) objects.delete('pods', pod);
   for (const run of objects.list('nodereloads')) {
     if (run.spec.state === 'Paused') edit(world, run, { state: 'Run' });

@@ -1,9 +1,10 @@
 import type { Step } from '../../src/api/nodereload/steps.ts';
 import { createRun, fixAll, perform } from './people.ts';
-import { checkAllGone, checkAtRest, checkNoNeedlessFailure } from './promises/at-rest.ts';
-import type { Limit } from './promises/ledger.ts';
+import { checkAllGone, checkAtRest } from './promises/at-rest.ts';
+import { Breach } from './promises/ledger.ts';
+import type { Limit } from './promises/limits.ts';
 import { watchPromises } from './promises/watch.ts';
-import type { Incident, Schedule } from './schedule.ts';
+import { HARMFUL_CONDUCTS, type Incident, type Schedule } from './schedule.ts';
 import { Simulation } from './simulation.ts';
 import { traceInto } from './trace.ts';
 import { nodeName, World } from './world/world.ts';
@@ -17,6 +18,10 @@ export interface Outcome {
 
   /** The phase of each run before all were deleted. */
   phases: (string | undefined)[];
+  /** Such as `node-0 NodeLost`, each time that a node failed. */
+  failures: string[];
+  /** The Nodes that were cordoned once the incidents were over, before people fixed anything. */
+  cordoned: string[];
 }
 
 /** Lets each incident happen when it is due. */
@@ -73,6 +78,7 @@ class Director {
     world.clock.after(delayMs, () => {
       world.ledger.trace?.(`incident: ${JSON.stringify(what)} at ${nodeID} of run ${run}`);
       if (what.type === 'crash') simulation.crash(ms);
+      else if (what.type === 'deny') world.webhooks.deny(what);
       else if (!('on' in what)) perform(world, schedule, what.type, { nodeID, run, ms });
       else if (what.type === 'stallWatch' || what.type === 'breakWatch') simulation.process?.[what.type](what.on, ms);
       else network.mishaps.push(what as never);
@@ -83,7 +89,7 @@ class Director {
 /** The world of a schedule, with the runs that are there from the start. */
 export function prepare(schedule: Schedule, trace?: string[]): World {
   const world = new World();
-  world.populate(schedule.nodes, schedule.workloads);
+  world.populate(schedule);
   if (trace) traceInto(trace, world);
   watchPromises(world);
   schedule.runs.forEach(({ at }, index) => at || createRun(world, schedule, index));
@@ -104,20 +110,41 @@ export async function play(schedule: Schedule, world = prepare(schedule)): Promi
   while (director.hurry());
   director.stop();
   checkAtRest(world);
+  const cordoned = objects.list('nodes').flatMap(({ metadata, spec }) => (spec?.unschedulable ? metadata.name : []));
 
   ledger.trace?.('people fix everything');
   fixAll(world);
   await simulation.rest();
   checkAtRest(world);
-  checkNoNeedlessFailure(world, schedule);
   const phases = objects.list('nodereloads').map(({ status }) => status?.phase);
 
   ledger.trace?.('people delete every run');
   for (const run of objects.list('nodereloads')) objects.delete('nodereloads', run);
   await simulation.rest();
   checkAllGone(world);
-  const { reloads, limits } = ledger;
-  return { ...simulation.counts, reloads: reloads.length, limits, phases };
+  const failures = ledger.failures.map(({ nodeID, reason }) => `${nodeID} ${reason}`);
+  const outcome = {
+    ...simulation.counts,
+    reloads: ledger.reloads.length,
+    limits: ledger.limits,
+    phases,
+    failures,
+    cordoned,
+  };
+  await checkOneAtATime(schedule, outcome);
+  return outcome;
+}
+
+/** A run that only the controller's own troubles befall, and that fails, must fail one node at a time too. */
+async function checkOneAtATime(schedule: Schedule, { failures, limits }: Outcome): Promise<void> {
+  const { runs, nodes, incidents } = schedule;
+  const [run] = runs;
+  if (!run || runs.length > 1 || (run.maxUnavailable ?? 1) === 1 || failures.length === 0 || limits.length > 0) return;
+  const isHarmful = nodes.some(({ conduct }) => HARMFUL_CONDUCTS.some((harmful) => harmful === conduct));
+  if (isHarmful || incidents.some(({ what }) => !('on' in what) && what.type !== 'crash')) return;
+  const { phases } = await play({ ...schedule, runs: [{ ...run, maxUnavailable: 1 }], incidents: [] });
+  if (phases[0] === 'Succeeded')
+    throw new Breach('more at once is no worse', `${failures.join()}, though it succeeds one node at a time`);
 }
 
 /** Plays a schedule again, and tells all that happened. */

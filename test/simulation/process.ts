@@ -58,7 +58,10 @@ export class Process {
     const context: ControllerContext = {
       cluster: { client: new KubeClient(transport), caches, clock, namespace: 'system', hostPod: { image: 'host' } },
       http: fencedHttp(http, clock, () => undefined),
-      events: { record() {} },
+      events: {
+        record: ({ kind, uid }, { reason, message }) =>
+          void (this.alive && ledger.events.push({ kind, uid, reason, message, at: world.clock.now })),
+      },
       log: { info() {}, warn() {}, error } as unknown as Logger,
       metrics,
       random,
@@ -110,7 +113,9 @@ export class Process {
   /** The watch goes silent, with no sign of it, and then catches up. */
   stallWatch(kind: Kind, ms: number): void {
     const watch = this.watches.get(kind);
-    if (watch) watch.busyUntil = Math.max(watch.busyUntil, this.world.clock.now + ms);
+    const { clock, ledger } = this.world;
+    if (watch) watch.busyUntil = Math.max(watch.busyUntil, clock.now + ms);
+    ledger.silences.push({ from: clock.now, until: clock.now + ms });
   }
 
   /** The watch fails, its events are lost, and a new list ends that. */
@@ -118,6 +123,7 @@ export class Process {
     const watch = this.watches.get(kind);
     if (!watch || this.broken.has(kind)) return;
     watch.epoch++;
+    this.world.ledger.watchBroke = true;
     this.broken.add(kind);
     this.controller.setCachesStale(BROKEN_WATCH);
     this.world.clock.after(ms, () => {

@@ -1,3 +1,4 @@
+import type { Spec } from '../../src/api/nodereload/spec.ts';
 import type { Step } from '../../src/api/nodereload/steps.ts';
 // A schedule is plain data, and decides a simulation wholly. An absent field is the plainest choice.
 import type { ActionName } from '../../src/api/nodereload/traits.ts';
@@ -19,14 +20,49 @@ export const HARMFUL_CONDUCTS = [
   'hangs',
   'beforeHookFails',
   'afterHookFails',
+  /** It comes back Ready, with `NetworkUnavailable`. */
+  'losesNetwork',
+  /** It comes back healthy, and no pod becomes Ready on it. */
+  'breaksPods',
+  /** The image of the reload's pod is never pulled. */
+  'neverPulls',
+  /** Its kubelet refuses that pod. */
+  'refuses',
+  /** A queueing controller suspends that pod's Job. */
+  'suspends',
 ] as const;
 export type Conduct = (typeof HARMLESS_CONDUCTS)[number] | (typeof HARMFUL_CONDUCTS)[number];
 
 export interface NodePlan {
-  controlPlane?: boolean;
+  /** `etcd`: it has that role alone. */
+  controlPlane?: boolean | 'etcd';
   zone?: string;
   cordoned?: boolean;
   conduct?: Conduct;
+  /**
+   * What a reboot does to its pods. They turn not Ready with the Node, unless it is `unnoticed`: then they read Ready
+   * until seconds after the boot. After a `graceful` one it has no DaemonSet pod until it has been Ready for a while.
+   */
+  shutdown?: 'unnoticed' | 'graceful';
+}
+
+export interface AppPlan {
+  replicas: number;
+  /** A StatefulSet, not a Deployment. */
+  stateful?: boolean;
+  startMs?: number;
+  /** `pinned`: replica n of a StatefulSet runs only on Node n, and a Deployment on the first. `spread`: one to a Node. */
+  placement?: 'pinned' | 'spread';
+  /** The `maxUnavailable` of its disruption budget, if it has one. */
+  mayDisrupt?: number;
+  /** No new pod of it becomes Ready. */
+  fragile?: boolean;
+  /** It tolerates a cordon. */
+  tolerant?: boolean;
+  /** Its pods ask not to be waited for. */
+  unawaited?: boolean;
+  /** No Job gets a pod while it is down. */
+  webhook?: boolean;
 }
 
 export interface WorkloadPlan {
@@ -34,6 +70,11 @@ export interface WorkloadPlan {
   web: number;
   /** The `maxUnavailable` of the disruption budget of `db`, if it has one. */
   mayDisrupt?: number;
+  /** Of `db` and `web`. */
+  minReadySeconds?: number;
+  apps?: AppPlan[];
+  /** A DaemonSet, and a static pod on each control-plane Node. With `needsWeb` it starts only while `web` serves. */
+  agent?: { startMs?: number; needsWeb?: boolean };
 }
 
 export interface RunPlan {
@@ -55,6 +96,14 @@ export interface RunPlan {
   windows?: boolean;
   gates?: boolean;
   paused?: boolean;
+  health?: Partial<NonNullable<Spec['health']>>;
+  /** `drain.waitFor` selects the pods that `landBatchPod` makes. */
+  waitFor?: boolean;
+  /** `drain.onFailure` is `Continue`. */
+  drainsOn?: boolean;
+  nodeLabels?: boolean;
+  /** `drain.timeout`, if not a minute. */
+  drainTimeout?: string;
   /** It is created at this request of the controller's, not at the start. */
   at?: number;
 }
@@ -74,7 +123,15 @@ export const MISHAPS = [
   'conflict',
 ] as const;
 export const MISHAP_TARGETS = ['write', 'read', 'nodereloads', 'nodes', 'jobs', 'pods', 'instaclustr'] as const;
-export const WATCHED = ['nodereloads', 'nodes', 'pods', 'jobs', 'poddisruptionbudgets'] as const;
+export const WATCHED = [
+  'nodereloads',
+  'nodes',
+  'pods',
+  'jobs',
+  'poddisruptionbudgets',
+  'replicasets',
+  'daemonsets',
+] as const;
 
 /** What befalls the controller's next request of a kind. */
 export interface Mishap {
@@ -93,6 +150,10 @@ export const NODE_EVENTS = [
   'landPod',
   'landBarePod',
   'landBlockingPod',
+  /** The pod of somebody's Job, which runs for `ms`. */
+  'landBatchPod',
+  /** An autoscaler taints it, and removes it `ms` later. */
+  'scaleIn',
   'deletePods',
   'deleteJobs',
   'reloadByHand',
@@ -110,11 +171,27 @@ export const RUN_EVENTS = [
   'recreate',
   'loseSecret',
 ] as const;
-export const CLUSTER_EVENTS = ['blockEvictions', 'alert'] as const;
+export const CLUSTER_EVENTS = [
+  'blockEvictions',
+  'alert',
+  /** These three befall the first of `apps`, or else `web`. */
+  'scaleDown',
+  'rollOut',
+  'uninstall',
+] as const;
+
+/** A webhook refuses every request of a kind for `ms`. */
+export interface Denial {
+  type: 'deny';
+  of: 'evictions' | 'jobs';
+  answer: 400 | 403 | 500 | 'unreachable';
+  ms?: number;
+}
 
 /** `ms` is how long it lasts. */
 export type Happening =
   | Mishap
+  | Denial
   | { type: 'crash'; ms?: number }
   | { type: 'stallWatch' | 'breakWatch'; on: (typeof WATCHED)[number]; ms?: number }
   | { type: (typeof NODE_EVENTS | typeof RUN_EVENTS | typeof CLUSTER_EVENTS)[number]; ms?: number };
@@ -136,6 +213,8 @@ export interface Schedule {
   nodes: NodePlan[];
   workloads: WorkloadPlan;
   runs: RunPlan[];
+  /** Repair deletes a Node that has been unhealthy for this long. */
+  repairMs?: number;
   /** How far each watch may lag throughout. */
   lagMs?: Partial<Record<(typeof WATCHED)[number], number>>;
   incidents: Incident[];

@@ -8,7 +8,7 @@ export interface Tally {
   writes: number;
   crashes: number;
   reloads: number;
-  /** How many schedules met each limit of a promise. */
+  /** How many nodes, each in one attempt, met each limit of a promise. */
   limits: Record<string, number>;
 }
 
@@ -30,7 +30,8 @@ export function addTo(total: Tally, part: Tally): void {
 }
 
 function tallyOf({ writes, crashes, reloads, limits }: Outcome): Tally {
-  return { schedules: 1, writes, crashes, reloads, limits: Object.fromEntries(limits.map((limit) => [limit, 1])) };
+  const counts = limits.map((limit) => [limit, limits.filter((other) => other === limit).length] as const);
+  return { schedules: 1, writes, crashes, reloads, limits: Object.fromEntries(counts) };
 }
 
 /** Plays `count` generated schedules. One seed always gives the same ones. */

@@ -5,7 +5,18 @@ import { seededRandom } from './world/clock.ts';
 import type { Kind } from './world/objects.ts';
 import type { World } from './world/world.ts';
 
-const CHANGING: Kind[] = ['nodereloads', 'nodes', 'pods', 'jobs', 'poddisruptionbudgets', 'volumeattachments'];
+const CHANGING: Kind[] = [
+  'nodereloads',
+  'nodes',
+  'pods',
+  'jobs',
+  'poddisruptionbudgets',
+  'volumeattachments',
+  'deployments',
+  'replicasets',
+  'statefulsets',
+  'daemonsets',
+];
 /** With no timer nearer than this, all is at rest. Only a window's timer is set further ahead. */
 const REST_MS = 3_600_000;
 const QUIET_MS = 400;
@@ -66,6 +77,7 @@ export class Simulation {
     this.process.kill();
     this.process = undefined;
     this.counts.crashes++;
+    this.world.ledger.crashes.push(this.world.clock.now);
     this.world.clock.after(downMs, () => this.start());
   }
 

@@ -59,8 +59,8 @@ async function soak({ count, seed, workers }: Options): Promise<void> {
   console.log(
     `${schedules} schedules (seed ${seed}): ${writes} writes, ${crashes} crashes, ${reloads} reloads, ${seconds()} s`,
   );
-  for (const [limit, times] of Object.entries(limits).sort(([, a], [, b]) => b - a))
-    console.log(`${times} met a known limit: ${limit}`);
+  if (Object.keys(limits).length > 0) console.log('Known limits, in nodes and attempts, by consequence and cause:');
+  for (const limit of Object.keys(limits).sort()) console.log(`${String(limits[limit]).padStart(7)} ${limit}`);
   console.log(failures.length > 0 ? failures.join('\n') : 'No promise was broken.');
   process.exitCode = failures.length > 0 ? 1 : 0;
 }

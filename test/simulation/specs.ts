@@ -4,6 +4,8 @@ import type { RunPlan, Schedule } from './schedule.ts';
 import { ZONE_LABEL } from './world/hosts.ts';
 import { nodeName } from './world/world.ts';
 
+/** What `nodeLabels` puts on a Node. */
+export const RUN_LABEL = 'example.com/reloading';
 const podTemplate = { spec: { containers: [{ name: 'work', image: 'work' }] } };
 const WINDOWS = [
   { start: '00:00', end: '00:01' },
@@ -40,6 +42,10 @@ export function specOf(plan: RunPlan, schedule: Schedule, serial: number): Spec 
   const targets = targetsOf(plan, schedule);
   const hook = onNodes && action !== 'Job' ? { command: ['hook'] } : { podTemplate };
   const enabled = onNodes ? drainsByDefault !== Boolean(plan.flipDrain) : undefined;
+  const drain = {
+    waitFor: enabled && plan.waitFor ? { selector: { matchLabels: { app: 'batch' } }, timeout: '1m' } : undefined,
+    onFailure: enabled && plan.drainsOn ? 'Continue' : undefined,
+  };
   const spec = {
     action,
     ...targets,
@@ -47,7 +53,11 @@ export function specOf(plan: RunPlan, schedule: Schedule, serial: number): Spec 
     ...(action === 'Job' && { podTemplate }),
     ...(action === 'Instaclustr'
       ? { instaclustr: { credentialsSecret: `account-${serial}`, clusterID: targets ? undefined : 'cluster' } }
-      : { drain: { enabled, timeout: '1m', gracePeriodSeconds: serial }, topologyKey: plan.byZone && ZONE_LABEL }),
+      : {
+          drain: { enabled, timeout: plan.drainTimeout ?? '1m', gracePeriodSeconds: serial, ...drain },
+          topologyKey: plan.byZone && ZONE_LABEL,
+        }),
+    ...(onNodes && { health: plan.health, nodeLabels: plan.nodeLabels && { [RUN_LABEL]: 'true' } }),
     state: plan.paused && 'Paused',
     maxUnavailable: plan.maxUnavailable,
     maxFailures: plan.maxFailures,

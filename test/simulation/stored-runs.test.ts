@@ -5,18 +5,18 @@ import { type ActionName, ACTIONS } from '../../src/api/nodereload/traits.ts';
 import { fixAll } from './people.ts';
 import { checkAllGone, checkAtRest } from './promises/at-rest.ts';
 import { Simulation } from './simulation.ts';
-import { fixtureNames, FORMAT, readFixture, restore } from './stored-runs/fixture.ts';
+import { fixtureNames, readFixture, restore } from './stored-runs/fixture.ts';
 import type { StoredRun } from './world/objects.ts';
 
-/** Only a Node is cordoned and drained. A pod is held in the very reconcile that starts it. */
+const ON_NODES_ONLY: Step[] = ['Cordoning', 'AwaitingPods', 'Draining', 'Detaching', 'Aborting', 'Verifying', 'Recovering'];
+/** Only a Node is cordoned, drained and given a Job. A pod is held in the very reconcile that starts it. */
 const NEVER_STORED: Partial<Record<ActionName, Step[]>> = {
-  RestartPod: ['Holding', 'Cordoning', 'Draining', 'Detaching'],
-  Instaclustr: ['Cordoning', 'Draining', 'Detaching'],
+  RestartPod: ['Holding', ...ON_NODES_ONLY],
+  Instaclustr: ON_NODES_ONLY,
 };
 
 test.each(ACTIONS)('every phase and step of %s has a fixture', (action) => {
   const stored = fixtureNames()
-    .filter((name) => name.startsWith(`${FORMAT}/`))
     .flatMap((name) => readFixture(name).objects.nodereloads as StoredRun[])
     .filter(({ spec }) => spec.action === action)
     .flatMap(({ status }) => [status?.phase, ...(status?.activeNodes.map(({ step }) => step) ?? [])]);

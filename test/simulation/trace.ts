@@ -1,5 +1,5 @@
 import { HELD_BY_ANNOTATION, UNDO_ANNOTATION } from '../../src/api/constants.ts';
-import { isReady, type Kinds, type Stored } from './world/objects.ts';
+import { isHealthy, isReady, type Kinds, type Stored } from './world/objects.ts';
 import { START, type World } from './world/world.ts';
 
 const DESCRIPTIONS = {
@@ -13,7 +13,7 @@ const DESCRIPTIONS = {
   nodes(node: Kinds['nodes']) {
     const { annotations = {} } = node.metadata;
     const hold = [annotations[HELD_BY_ANNOTATION], annotations[UNDO_ANNOTATION]?.match(/quarantined/)];
-    const facts = [isReady(node) ? 'Ready' : 'NotReady', node.spec?.unschedulable && 'cordoned', ...hold];
+    const facts = [isHealthy(node) ? 'healthy' : 'unhealthy', node.spec?.unschedulable && 'cordoned', ...hold];
     return [...facts, node.status?.nodeInfo?.bootID].filter(Boolean).join(' ');
   },
   pods: (pod: Kinds['pods']) => `${pod.status?.phase}${isReady(pod) ? ' Ready' : ''} on ${pod.spec?.nodeName}`,

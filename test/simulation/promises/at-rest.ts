@@ -2,10 +2,11 @@
 import { JOB_FINALIZER } from '../../../src/api/constants.ts';
 import { isFinished } from '../../../src/api/nodereload/status.ts';
 import { TRAITS } from '../../../src/api/nodereload/traits.ts';
-import { HARMFUL_CONDUCTS, type Schedule } from '../schedule.ts';
+import { RUN_LABEL } from '../specs.ts';
 import { holderOf, isReady, type Node, type StoredRun } from '../world/objects.ts';
 import type { World } from '../world/world.ts';
-import { holdsIn } from './budgets.ts';
+import { checkAllTold } from './failures.ts';
+import { holdsIn } from './rules.ts';
 
 export function checkAtRest(world: World): void {
   const { objects, ledger } = world;
@@ -20,22 +21,7 @@ export function checkAtRest(world: World): void {
   for (const { metadata } of objects.list('jobs'))
     if (metadata.finalizers?.includes(JOB_FINALIZER))
       ledger.breach('nothing left behind', `${metadata.name} has its finalizer`);
-  ledger.throwIfBreached();
-}
-
-/** Crashes, failed requests and stale caches fail no node, as long as all of them together outlast no timeout. */
-export function checkNoNeedlessFailure({ objects, ledger }: World, schedule: Schedule): void {
-  const { nodes, workloads, runs, incidents } = schedule;
-  const isSound = nodes.every(({ conduct, cordoned }) => !cordoned && !HARMFUL_CONDUCTS.some((bad) => bad === conduct));
-  // With no Node to spare, an evicted pod has nowhere to go, and its disruption budget then blocks the drain.
-  const canDrain =
-    nodes.length > Number.parseInt(String(runs[0]?.maxUnavailable ?? 1), 10) || workloads.mayDisrupt === undefined;
-  const hitOnlyController = incidents.every(({ what }) => 'on' in what || what.type === 'crash');
-  const lostMs = incidents.reduce((sum, { what }) => sum + (what.ms ?? 0), 0);
-  if (!isSound || !canDrain || !hitOnlyController || lostMs > 30_000 || runs.length > 1 || runs[0]?.typo) return;
-  const status = objects.list('nodereloads')[0]?.status;
-  if (status?.phase !== 'Succeeded')
-    ledger.breach('runs end or say why not', `nothing was wrong with the nodes, but: ${status?.message}`);
+  checkAllTold(world);
   ledger.throwIfBreached();
 }
 
@@ -75,6 +61,8 @@ function checkNode({ objects, ledger }: World, node: Node): void {
   const { failedNodes = [], pendingNodes = [] } = holder?.status ?? {};
   const failed = [...failedNodes, ...pendingNodes].some(({ nodeID, held }) => nodeID === name && held);
   if (holderOf(node) && !failed) ledger.breach('nothing left behind', `${name} is held, and no run says so`);
+  const label = ['nodereload.io/held', RUN_LABEL].find((key) => node.metadata.labels?.[key]);
+  if (label && !holder) ledger.breach('nothing left behind', `${name} has the label ${label}`);
 
   const run = ledger.runs.get(ledger.cordons.get(name)?.by ?? '');
   if (!run || !node.spec?.unschedulable) return;

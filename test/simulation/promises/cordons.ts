@@ -1,6 +1,8 @@
 // What holds of every write to a Node.
+import { STEPS } from '../../../src/api/nodereload/steps.ts';
 import { holderOf } from '../world/objects.ts';
 import type { World } from '../world/world.ts';
+import { checkIntent } from './reloads.ts';
 
 export function watchCordons({ objects, ledger }: World): void {
   /** Nodes that the controller has cordoned under their present hold. */
@@ -20,16 +22,9 @@ export function watchCordons({ objects, ledger }: World): void {
     if (earlier && holder && earlier !== holder) ledger.breach('one run a node', `${name} was taken from its holder`);
     // If someone lifts our cordon and sets their own, nothing on the Node shows it: that one is lifted too.
     if (was && !is && !cordonedByUs.has(uid)) ledger.breach("others' cordons stay", `${name} was uncordoned`);
-    if (!holder) cordonedByUs.delete(uid);
+    if (!holder || (was && !is)) cordonedByUs.delete(uid);
 
     const run = ledger.runs.get(holder ?? '');
-    if (
-      !earlier &&
-      run &&
-      !call.late &&
-      !ledger.writtenLateAt.has(run.metadata.uid) &&
-      !run.status?.activeNodes.some(({ nodeID }) => nodeID === name)
-    )
-      ledger.breach('intent before effect', `${run.metadata.name} took hold of ${name}, which it has not started`);
+    if (!earlier && run) checkIntent(ledger, run, name, STEPS, call);
   });
 }

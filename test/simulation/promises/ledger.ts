@@ -1,8 +1,11 @@
 import { JOB_METADATA_ANNOTATION, RUN_UID_LABEL } from '../../../src/api/constants.ts';
+import type { Status } from '../../../src/api/nodereload/status.ts';
+import { appOf } from '../world/apps.ts';
 import type { VirtualClock } from '../world/clock.ts';
 import {
   type Call,
   holderOf,
+  isHealthy,
   isReady,
   type Job,
   type Node,
@@ -12,11 +15,12 @@ import {
   type StoredRun,
 } from '../world/objects.ts';
 import type { Operation } from '../world/services.ts';
+import type { Cause, Consequence, Limit } from './limits.ts';
 
 export type Promised =
   | 'one reload an attempt'
   | 'intent before effect'
-  | 'budget'
+  | 'rules are kept'
   | 'one run a node'
   | 'drained before the reload'
   | 'no cordon left behind'
@@ -25,18 +29,16 @@ export type Promised =
   | 'spec is obeyed'
   | 'status is sound'
   | 'status is true'
+  | 'no success over what it broke'
+  | 'no needless failure'
+  | 'no failure goes untold'
+  | 'more at once is no worse'
+  | 'awaited pods stay'
   | 'runs end or say why not'
   | 'nothing left behind'
   | 'no missed wake-up'
   | 'no hot loop'
   | 'no unexpected error';
-
-/** Where a promise ends. Each is defined at the one check that excuses it. */
-export type Limit =
-  | 'changed after the live check'
-  | 'Instaclustr hid the operation'
-  | "changed within the cache's lag"
-  | 'a write landed after it was given up';
 
 export class Breach extends Error {
   constructor(
@@ -59,6 +61,7 @@ export interface Reload {
   nodeID: string;
   attempt: number;
   at: number;
+  version: number;
   /** The request that ordered it. */
   call: Call;
   checked?: Check;
@@ -72,7 +75,28 @@ export class Ledger {
   readonly reloads: Reload[] = [];
   /** By UID, as last stored. Deleted runs stay. */
   readonly runs = new Map<string, StoredRun>();
-  readonly limits: Limit[] = [];
+  readonly evictions: { run: string; nodeID: string; app: string; at: number }[] = [];
+  /** Each time that a node was stored as failed. */
+  readonly failures: { run: StoredRun; nodeID: string; reason: string; call: Call; at: number }[] = [];
+  readonly events: { kind?: string; uid?: string; reason: string; message: string; at: number }[] = [];
+  /** When the controller died. */
+  readonly crashes: number[] = [];
+  /** When a watch was silent, with no sign of it. */
+  readonly silences: { from: number; until: number }[] = [];
+  /** The nodes that something was done to, or that misbehave, in a way that can fail them. */
+  readonly troubled = new Set<string>();
+  /** The UIDs of runs whose soak ended with no node left to watch. */
+  readonly emptySoaks = new Set<string>();
+  /** By Node name: the version at which it was deleted. */
+  readonly goneAt = new Map<string, number>();
+  /** By Node name: when an autoscaler tainted it, and when it was deleted. */
+  private readonly scaleIns = new Map<string, { taintedAt: number; goneAt?: number }>();
+  /** By the name of a Node or a pod: when a PDB last refused an eviction there. */
+  readonly blockedAt = new Map<string, number>();
+  /** By app: when a pod last became Ready, or went while it was not. */
+  readonly recoveredAt = new Map<string, number>();
+  /** By app: the version at which it was last scaled, rolled or deleted. */
+  readonly editedAt = new Map<string, number>();
 
   /** By pod UID: the version at which it got its Node. */
   readonly boundAt = new Map<string, number>();
@@ -88,22 +112,30 @@ export class Ledger {
   readonly triggered = new Set<string>();
   /** By Node name: the version at which its holder last changed. */
   readonly markedAt = new Map<string, number>();
-  /** By run UID: the version of its last write that landed late. */
-  readonly writtenLateAt = new Map<string, number>();
-  onReload?: (reload: Reload) => void;
-  onEviction?: (run: StoredRun, pod: Pod, call: Call) => void;
+  readonly onReload: ((reload: Reload) => void)[] = [];
+  readonly onEviction: ((run: StoredRun, pod: Pod, call: Call) => void)[] = [];
+  watchBroke = false;
   trace?: (line: string) => void;
   private readonly orders = new Map<string, { job: Job; call: Call; checked: Check }>();
+  /** By `run UID/node/attempt`: the version of the last late status write that moved that node. */
+  private readonly lateWrites = new Map<string, number>();
+  /** By `run UID/node/attempt/limit`. */
+  private readonly excuses = new Map<string, Limit>();
+  private readonly claims = new Map<string, { stamp: string; version: number }>();
   private first?: Breach;
 
   constructor(
-    objects: Objects,
+    private readonly objects: Objects,
     private readonly clock: VirtualClock,
   ) {
-    objects.onChange('nodereloads', (_, run, call) => {
+    objects.onChange('nodereloads', (before, run, call) => {
       if (run) this.runs.set(run.metadata.uid, run);
-      if (run && call?.late) this.writtenLateAt.set(run.metadata.uid, objects.version);
+      if (run && call?.late) this.noteLateWrite(before?.status, run);
       const { activeNodes = [], failedNodes = [] } = run?.status ?? {};
+      for (const { nodeID, startedAt, triggeredAt } of activeNodes) {
+        const [key, stamp] = [`${run?.metadata.uid}/${nodeID}`, `${startedAt}/${triggeredAt}`];
+        if (this.claims.get(key)?.stamp !== stamp) this.claims.set(key, { stamp, version: objects.version });
+      }
       for (const { nodeID } of [
         ...activeNodes.filter((node) => node.triggeredAt),
         ...failedNodes.filter((node) => node.held),
@@ -114,18 +146,57 @@ export class Ledger {
       if (before && after && before.status?.nodeInfo?.bootID !== after.status?.nodeInfo?.bootID)
         this.renewedAt.set(`Reboot/${after.metadata.name}`, objects.version);
       if (after && holderOf(after) !== holderOf(before)) this.markedAt.set(after.metadata.name, objects.version);
+      this.noteRemoval(before, after);
       this.noteHealth('Node', before, after, objects.version);
     });
     objects.onChange('pods', (before, after) => {
       if (before && !after) this.renewedAt.set(`RestartPod/${before.metadata.name}`, objects.version);
       if (after?.spec?.nodeName && !before?.spec?.nodeName) this.boundAt.set(after.metadata.uid, objects.version);
+      if (before && !isReady(before) && (!after || isReady(after))) this.recoveredAt.set(appOf(before), clock.now);
       this.noteHealth('Pod', before, after, objects.version);
     });
+    for (const kind of ['statefulsets', 'deployments', 'replicasets'] as const)
+      objects.onChange(
+        kind,
+        (before) => before && this.editedAt.set(before.metadata.name.split('-')[0] ?? '', objects.version),
+      );
     objects.onChange('jobs', (before, job, call = { sentAt: clock.now, version: objects.version, watched: {} }) => {
       if (before || !job) return;
       const { nodeID } = metadataOf(job);
       this.orders.set(job.metadata.uid, { job, call, checked: this.checkBefore(call, nodeID) });
     });
+  }
+
+  /** One for each node, attempt and limit. */
+  get limits(): Limit[] {
+    return [...this.excuses.values()];
+  }
+
+  excuse(run: StoredRun, nodeID: string, consequence: Consequence, cause: Cause): void {
+    const limit: Limit = `${consequence}: ${cause}`;
+    this.trace?.(`LIMIT at ${nodeID}: ${limit}`);
+    this.excuses.set(`${attemptKey(run, nodeID)}/${limit}`, limit);
+  }
+
+  /** The version of a status write that landed late and moved this node in its present attempt, or else 0. */
+  lateWriteOf(run: StoredRun, nodeID: string): number {
+    return this.lateWrites.get(attemptKey(run, nodeID)) ?? 0;
+  }
+
+  /** The version at which a run last started or triggered a node. */
+  heldAt({ uid, nodeID }: { uid: string; nodeID: string }): number {
+    return this.claims.get(`${uid}/${nodeID}`)?.version ?? Infinity;
+  }
+
+  /** Whether an autoscaler removed it, and gave the controller time to see its taint. */
+  wasScaledIn(nodeID: string): boolean {
+    const { taintedAt = 0, goneAt = 0 } = this.scaleIns.get(nodeID) ?? {};
+    const couldSee = this.crashes.length + this.silences.length === 0 && !this.watchBroke;
+    return goneAt > taintedAt && couldSee;
+  }
+
+  blocked({ metadata, spec }: Pod): void {
+    for (const name of [metadata.name, spec?.nodeName ?? '']) this.blockedAt.set(name, this.clock.now);
   }
 
   /** Only notes it: a throw would be caught by the controller, whose request may be the cause. */
@@ -152,7 +223,13 @@ export class Ledger {
 
   evicted(pod: Pod, gracePeriodSeconds: number | undefined, call: Call): void {
     const run = this.runWhere(({ spec }) => spec.drain?.gracePeriodSeconds === gracePeriodSeconds);
-    this.onEviction?.(run, pod, call);
+    for (const listener of this.onEviction) listener(run, pod, call);
+    this.evictions.push({
+      run: run.metadata.uid,
+      nodeID: pod.spec?.nodeName ?? '',
+      app: appOf(pod),
+      at: this.clock.now,
+    });
     if (run.spec.action === 'RestartPod') this.record({ run, nodeID: pod.metadata.name, call });
   }
 
@@ -165,11 +242,27 @@ export class Ledger {
     return this.reloads.filter((one) => one.run.metadata.uid === run.metadata.uid && one.nodeID === nodeID);
   }
 
+  private noteLateWrite(before: Status | undefined, run: StoredRun): void {
+    const stepsOf = (status?: Status) => status?.activeNodes.map(({ nodeID, step }) => `${nodeID} ${step}`) ?? [];
+    const [earlier, later] = [stepsOf(before), stepsOf(run.status)];
+    for (const entry of [...earlier, ...later].filter((one) => earlier.includes(one) !== later.includes(one)))
+      this.lateWrites.set(attemptKey(run, entry.split(' ')[0] ?? ''), this.objects.version);
+  }
+
+  private noteRemoval(before: Node | undefined, after: Node | undefined): void {
+    const { name } = ((after ?? before) as Node).metadata;
+    if (after?.spec?.taints && !before?.spec?.taints) this.scaleIns.set(name, { taintedAt: this.clock.now });
+    if (after) return;
+    this.goneAt.set(name, this.objects.version);
+    if (before?.spec?.taints) Object.assign(this.scaleIns.get(name) ?? {}, { goneAt: this.clock.now });
+    else this.scaleIns.delete(name);
+  }
+
   /** What is gone has no health, but for the pod of a StatefulSet, which is missed. */
   private noteHealth(scope: string, before: Node | Pod | undefined, after: Node | Pod | undefined, version: number) {
     const object = (after ?? before) as Node | Pod;
     const key = `${scope}/${object.metadata.name}`;
-    const healthy = isReady(after);
+    const healthy = scope === 'Node' ? isHealthy(after as Node) : isReady(after);
     if (!after && ownerOf(object)?.kind !== 'StatefulSet') this.health.delete(key);
     else if (this.health.get(key)?.healthy !== healthy) this.health.set(key, { healthy, version });
   }
@@ -187,14 +280,19 @@ export class Ledger {
     return run;
   }
 
-  private record(facts: Omit<Reload, 'at' | 'attempt'> & { attempt?: number }): void {
+  private record(facts: Omit<Reload, 'at' | 'attempt' | 'version'> & { attempt?: number }): void {
     const { run, nodeID } = facts;
     const attempt = run.status?.activeNodes.find((node) => node.nodeID === nodeID)?.attempt ?? run.spec.attempt;
-    const reload = { attempt, ...facts, at: this.clock.now };
+    const reload = { attempt, ...facts, at: this.clock.now, version: this.objects.version };
     this.trace?.(`RELOAD of ${nodeID} by ${run.metadata.name}, attempt ${reload.attempt}`);
-    this.onReload?.(reload);
+    for (const listener of this.onReload) listener(reload);
     this.reloads.push(reload);
   }
+}
+
+function attemptKey({ metadata, status }: StoredRun, nodeID: string): string {
+  const attempt = status?.activeNodes.find((node) => node.nodeID === nodeID)?.attempt ?? status?.attempt;
+  return `${metadata.uid}/${nodeID}/${attempt}`;
 }
 
 export function metadataOf({ metadata }: Job): { nodeID: string; attempt: number; role: string } {

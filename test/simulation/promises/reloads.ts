@@ -1,83 +1,104 @@
 // What holds of every reload, and of every request that leads to one.
 import { RUN_UID_LABEL } from '../../../src/api/constants.ts';
 import type { Step } from '../../../src/api/nodereload/steps.ts';
-import { type Call, ownerOf, type StoredRun } from '../world/objects.ts';
+import { appOf, habitsOf } from '../world/apps.ts';
+import { roleOf } from '../world/kubelets.ts';
+import { type Call, hasEnded, isDaemon, type Pod, type StoredRun } from '../world/objects.ts';
 import type { World } from '../world/world.ts';
-import { type Ledger, type Limit, metadataOf, type Reload } from './ledger.ts';
+import { type Ledger, metadataOf, type Reload } from './ledger.ts';
+import type { Cause } from './limits.ts';
 
 /** How long the controller looks for the operation of a POST whose outcome it does not know. */
 const ADOPTION_MS = 5000;
-const LATE: Limit = 'a write landed after it was given up';
+const LATE_REQUEST: Cause = 'a request landed after it was given up';
+const LATE_STATUS: Cause = 'a status write landed after it was given up';
 const HOOK_STEPS: Record<string, Step> = { before: 'BeforeHook', after: 'AfterHook' };
 
 export function watchReloads(world: World): void {
   const { objects, ledger } = world;
-  ledger.onReload = (reload) => {
-    if (reload.operation) checkIntent(world, reload.run, reload.nodeID, ['Triggering'], reload.call);
-    checkOnce(world, reload);
-    if (reload.run.spec.drain?.enabled) checkDrained(world, reload);
-  };
-  ledger.onEviction = (run, pod, call) => {
-    if (run.spec.action === 'RestartPod') checkIntent(world, run, pod.metadata.name, ['Triggering'], call);
-    else checkIntent(world, run, pod.spec?.nodeName ?? '', ['Draining', 'Triggering', 'Reloading'], call);
-  };
+  ledger.onReload.push((reload) => {
+    if (reload.operation) checkIntent(ledger, reload.run, reload.nodeID, ['Triggering'], reload.call);
+    const repeatedBy = checkOnce(ledger, reload);
+    if (reload.run.spec.drain?.enabled) checkDrained(world, reload, repeatedBy);
+  });
+  ledger.onEviction.push((run, pod, call) => {
+    if (run.spec.action === 'RestartPod') return checkIntent(ledger, run, pod.metadata.name, ['Triggering'], call);
+    checkIntent(ledger, run, pod.spec?.nodeName ?? '', ['Draining', 'Triggering', 'Reloading'], call);
+    if (isAwaited(run, pod)) ledger.breach('awaited pods stay', `${run.metadata.name} evicted ${pod.metadata.name}`);
+  });
   objects.onChange('jobs', (before, job, call) => {
     const run = ledger.runs.get(job?.metadata.labels?.[RUN_UID_LABEL] ?? '');
     if (before || !job || !call || !run) return;
     const { nodeID, role } = metadataOf(job);
-    checkIntent(world, run, nodeID, [HOOK_STEPS[role] ?? 'Triggering'], call);
+    checkIntent(ledger, run, nodeID, [HOOK_STEPS[role] ?? 'Triggering'], call);
   });
 }
 
-/** Late, a request meets a later status, and a status overtakes a request. The other promises judge what comes of it. */
-function checkIntent({ ledger }: World, run: StoredRun, nodeID: string, steps: Step[], call: Call): void {
-  const step = run.status?.activeNodes.find((node) => node.nodeID === nodeID)?.step;
-  if (call.late || ledger.writtenLateAt.has(run.metadata.uid) || (step && steps.includes(step))) return;
-  ledger.breach('intent before effect', `${run.metadata.name} acted on ${nodeID}, whose stored step is ${step}`);
+/** `gates.blockingPods` or `drain.waitFor` selects it. */
+function isAwaited({ spec }: StoredRun, pod: Pod): boolean {
+  if (hasEnded(pod)) return false;
+  return Boolean(appOf(pod) === 'blocking' ? spec.gates?.blockingPods : appOf(pod) === 'batch' && spec.drain?.waitFor);
 }
 
-function checkOnce({ ledger }: World, reload: Reload): void {
+/** Late, a request meets a later status, and a status that the controller has not seen overtakes a request. */
+export function checkIntent(ledger: Ledger, run: StoredRun, nodeID: string, steps: Step[], call: Call): void {
+  const step = run.status?.activeNodes.find((node) => node.nodeID === nodeID)?.step;
+  if (step && steps.includes(step)) return;
+  const overtaken = ledger.lateWriteOf(run, nodeID) > (call.watched.nodereloads ?? 0);
+  if (call.late || overtaken)
+    ledger.excuse(
+      run,
+      nodeID,
+      'a node was held, drained or given a Job out of turn',
+      call.late ? LATE_REQUEST : LATE_STATUS,
+    );
+  else ledger.breach('intent before effect', `${run.metadata.name} acted on ${nodeID}, whose stored step is ${step}`);
+}
+
+/** Returns what excuses it, if it is a repeat. */
+function checkOnce(ledger: Ledger, reload: Reload): Cause | undefined {
   const { run, nodeID, attempt } = reload;
   const all = ledger.reloadsOf(run, nodeID);
   const first = all.findLast((earlier) => earlier.attempt === attempt);
   const completed = run.status?.completedNodes.some((node) => node.nodeID === nodeID);
   if (attempt > run.spec.attempt) ledger.breach('one reload an attempt', `nobody asked for attempt ${attempt}`);
-  if (!first && !(completed && all.length > 0)) return;
+  if (!first && !(completed && all.length > 0)) return undefined;
 
-  const limit = excuseForRepeat(ledger, first ?? (all.at(-1) as Reload), reload);
-  if (limit) ledger.limits.push(limit);
+  const cause = causeOfRepeat(first ?? (all.at(-1) as Reload), reload);
+  if (cause) ledger.excuse(run, nodeID, 'a node was reloaded twice', cause);
   else ledger.breach('one reload an attempt', `${run.metadata.name} reloaded ${nodeID} again in attempt ${attempt}`);
+  return cause;
 }
 
-function excuseForRepeat(ledger: Ledger, first: Reload, { run, call }: Reload): Limit | undefined {
-  if (first.call === call) return undefined;
+function causeOfRepeat(first: Reload, { run, call }: Reload): Cause | undefined {
+  // A boot ID and a pod's UID stop a repeat for good.
+  if (first.call === call || run.spec.action === 'Reboot' || run.spec.action === 'RestartPod') return undefined;
   // Instaclustr has no idempotency key. A POST with an unknown outcome is repeated if no operation shows in time.
   const hiddenUntil = Math.min(first.operation?.visibleAt ?? 0, call.sentAt);
   if (hiddenUntil - first.call.sentAt >= ADOPTION_MS) return 'Instaclustr hid the operation';
-  // A request timed out, its repeat was refused, the node counted as untriggered, and then the request landed.
-  // Or a dead leader's last write, of a refused trigger, landed while its successor was triggering.
-  if (first.call.late || ledger.writtenLateAt.has(run.metadata.uid)) return LATE;
-  // Or the repeat did the work, and then the request landed. A Job's name stops that only until the Job is deleted.
-  // A boot ID and a pod's UID stop it for good.
-  return call.late && run.spec.action !== 'Reboot' && run.spec.action !== 'RestartPod' ? LATE : undefined;
+  // The repeat did the work, and then the request landed. A Job's name stops that only until the Job is deleted.
+  return call.late || (first.operation && first.call.late) ? LATE_REQUEST : undefined;
 }
 
 /** Nothing makes the check and the reload one step, so what others do in between is excused, and only that. */
-function checkDrained({ objects, ledger }: World, { run, nodeID, checked, call }: Reload): void {
+function checkDrained({ objects, ledger }: World, { run, nodeID, checked, call }: Reload, repeatedBy?: Cause): void {
+  const excuse = (cause: Cause) => ledger.excuse(run, nodeID, 'a node was reloaded while it was in service', cause);
   const breach = (detail: string) =>
     ledger.breach('drained before the reload', `${run.metadata.name} reloaded ${nodeID}, but ${detail}`);
   const cordon = ledger.cordons.get(nodeID);
   if (!objects.get('nodes', nodeID)?.spec?.unschedulable) {
-    // The node was given back because nothing showed that a reload could still fire.
-    if (cordon?.by && (call.late || ledger.writtenLateAt.has(run.metadata.uid))) return void ledger.limits.push(LATE);
+    if (cordon?.by && repeatedBy) return excuse(repeatedBy);
+    // A dead leader's last write, of a refused trigger, landed while its successor was triggering.
+    if (cordon?.by && ledger.lateWriteOf(run, nodeID) > (call.watched.nodereloads ?? 0)) return excuse(LATE_STATUS);
     if (cordon?.by) return breach('the controller had uncordoned it');
     if ((cordon?.version ?? 0) <= (checked?.node ?? 0)) return breach('it was not cordoned');
-    ledger.limits.push('changed after the live check');
+    excuse('it changed after the live check');
   }
-  for (const pod of objects.list('pods')) {
-    if (pod.spec?.nodeName !== nodeID || ['DaemonSet', 'Job'].includes(ownerOf(pod)?.kind ?? '')) continue;
+  const isReplacement = (pod: Pod) => ledger.evictions.some((one) => one.nodeID === nodeID && one.app === appOf(pod));
+  for (const pod of objects.podsOn(nodeID)) {
+    if (isDaemon(pod) || roleOf(pod) || hasEnded(pod) || (habitsOf(pod).tolerant && isReplacement(pod))) continue;
     if ((ledger.boundAt.get(pod.metadata.uid) ?? 0) <= (checked?.pods ?? 0))
       return breach(`${pod.metadata.name} was on it`);
-    ledger.limits.push('changed after the live check');
+    excuse('it changed after the live check');
   }
 }

@@ -1,6 +1,7 @@
 // What holds of every write to a run.
 import { isDeepStrictEqual } from 'node:util';
 import { RUN_FINALIZER } from '../../../src/api/constants.ts';
+import type { Spec } from '../../../src/api/nodereload/spec.ts';
 import type { ActiveNode, Status } from '../../../src/api/nodereload/status.ts';
 import { TRAITS } from '../../../src/api/nodereload/traits.ts';
 import { type RawRun, readRun } from '../../../src/model/run.ts';
@@ -32,6 +33,7 @@ export function watchRuns(world: World): void {
     if (!after?.status || after.status === before.status) return;
 
     checkLists(world, before.status, after);
+    noteEmptySoak(world, before.status, after, call);
     checkObedience(world, before, after.status, call);
     checkHealth(world, before, after.status, call);
     const { uid } = after.metadata;
@@ -52,14 +54,42 @@ export function startedIn(before: Status | undefined, after: Status): ActiveNode
   return after.activeNodes.filter((node) => !before?.activeNodes.some((earlier) => isSame(earlier, node)));
 }
 
+/** Nodes whose intent to trigger this write stores. */
+export function triggeredIn(before: Status | undefined, after: Status): ActiveNode[] {
+  const wasTriggered = ({ nodeID, triggeredAt }: ActiveNode) =>
+    before?.activeNodes.some((node) => node.nodeID === nodeID && node.triggeredAt && triggeredAt);
+  return after.activeNodes.filter((node) => node.step === 'Triggering' && !wasTriggered(node));
+}
+
+/** Whether a failure counts against `maxFailures`. */
+function counts({ drain, health }: Spec, reason: string): boolean {
+  if (reason === 'DrainRefused' || reason === 'DrainTimeout') return drain?.onFailure !== 'Continue';
+  return reason === 'WorkloadsNotRecovered' ? health?.onFailure !== 'Continue' : reason !== 'NodeNotFound';
+}
+
 function checkLists({ ledger }: World, before: Status | undefined, run: StoredRun): void {
   const { defect } = readRunOnce(run);
   if (defect) ledger.breach('status is sound', defect);
   const [earlier, later] = [planOf(before), planOf(run.status)];
   if (new Set(later).size !== later.length || (earlier.length > 0 && earlier.sort().join() !== later.sort().join()))
     ledger.breach('status is sound', `the lists held ${earlier.join()}, and now hold ${later.join()}`);
-  if (before?.completedNodes.some(({ nodeID }, index) => run.status?.completedNodes[index]?.nodeID !== nodeID))
+  const lost = run.status?.failedNodes.filter(({ reason }) => reason === 'NodeLost').map(({ nodeID }) => nodeID);
+  const kept = before?.completedNodes.filter(({ nodeID }) => !lost?.includes(nodeID));
+  if (kept?.some(({ nodeID }, index) => run.status?.completedNodes[index]?.nodeID !== nodeID))
     ledger.breach('status is sound', 'a completed node is no longer completed');
+}
+
+/** A soak ends, and the controller has been told that every node which it should have watched is gone. */
+function noteEmptySoak({ objects, ledger }: World, before: Status | undefined, run: StoredRun, call: Call): void {
+  const { spec, status, metadata } = run;
+  if (!spec.stages?.[0]?.soak || TRAITS[spec.action].target !== 'Node') return;
+  if (status?.stages[0]?.phase !== 'Completed' || before?.stages[0]?.phase === 'Completed') return;
+  const isGone = (nodeID: string) =>
+    !objects.get('nodes', nodeID) && (ledger.goneAt.get(nodeID) ?? 0) <= (call.watched.nodes ?? 0);
+  const canaries = [...status.completedNodes, ...status.skippedNodes].filter(({ stage }) => stage === 'canary');
+  const isEmpty =
+    canaries.length > 0 && canaries.every(({ nodeID }) => isGone(nodeID) && !spec.skipNodes?.includes(nodeID));
+  if (isEmpty && !status.stages[1]?.startedAt) ledger.emptySoaks.add(metadata.uid);
 }
 
 /** Judged by the spec as it is when the write lands, however old the controller's copy was. */
@@ -70,7 +100,7 @@ function checkObedience({ ledger }: World, { spec, metadata, status: before }: S
   const triggered = after.activeNodes.filter((node) => node.triggeredAt && !wasTriggered(node));
 
   const failures = after.failedNodes.filter(
-    ({ nodeID, reason }) => reason !== 'NodeNotFound' && before?.failedNodes.some((node) => node.nodeID === nodeID),
+    ({ nodeID, reason }) => counts(spec, reason) && before?.failedNodes.some((node) => node.nodeID === nodeID),
   );
 
   for (const node of [...started, ...triggered]) {
@@ -85,6 +115,8 @@ function checkObedience({ ledger }: World, { spec, metadata, status: before }: S
       'the node is skipped': spec.skipNodes?.includes(node.nodeID),
       'no window is open': spec.windows && !isWindowOpen(call.sentAt),
       'the stage is not approved': stage?.requireApproval && !spec.approvedStages?.includes(stage.name),
+      'the soak watched nothing':
+        started.includes(node) && node.stage === 'rest' && !spec.approvedStages && ledger.emptySoaks.has(metadata.uid),
       'the stage before is not over':
         started.includes(node) && !node.held && node.stage === 'rest' && canary?.phase !== 'Completed',
     };
@@ -113,7 +145,8 @@ function checkHealth({ ledger }: World, { spec, status: before }: StoredRun, aft
 function checkCompletions({ ledger, services, clock }: World, run: StoredRun, after: Status, beganAt: number): void {
   const { spec, metadata, status } = run;
   const createdAt = Date.parse(metadata.creationTimestamp ?? '');
-  for (const { nodeID } of after.completedNodes.slice(status?.completedNodes.length)) {
+  for (const { nodeID } of after.completedNodes) {
+    if (status?.completedNodes.some((node) => node.nodeID === nodeID)) continue;
     const hasCompleted = ({ nodeID: id, result, endsAt, visibleAt }: Operation) =>
       id === nodeID && result === 'COMPLETED' && endsAt <= clock.now && Math.max(endsAt, visibleAt) >= createdAt;
     const reloaded =

@@ -1,12 +1,12 @@
 // Stores a run in each phase and step that has no fixture yet: npx tsx test/simulation/stored-runs/capture.ts
 // It never changes a file. A fixture stands for runs that are in clusters already.
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Phase } from '../../../src/api/nodereload/status.ts';
-import { ACTIONS, type ActionName } from '../../../src/api/nodereload/traits.ts';
+import { ACTIONS, type ActionName, TRAITS } from '../../../src/api/nodereload/traits.ts';
 import { play, prepare } from '../play.ts';
-import type { Incident, NodePlan, RunPlan, Schedule } from '../schedule.ts';
-import { type Fixture, FIXTURES, FORMAT, type Snapshot, snapshotOf } from './fixture.ts';
+import type { Incident, NodePlan, RunPlan, Schedule, WorkloadPlan } from '../schedule.ts';
+import { type Fixture, fixtureNames, FIXTURES, FORMAT, type Snapshot, snapshotOf } from './fixture.ts';
 
 interface Story {
   schedule: Schedule;
@@ -28,7 +28,25 @@ function storiesOf(action: ActionName): Story[] {
     { at: 0, what: { type: 'slowReply', on: 'jobs', ms: 3000 } },
     { at: 0, step: 'BeforeHook', delayMs: 250, what: { type: 'pause', ms: 15_000 } },
   ];
+  const workloads: WorkloadPlan = {
+    db: 0,
+    web: 0,
+    agent: { startMs: 3000 },
+    apps: [{ replicas: 2, startMs: 25_000, placement: action === 'Reboot' ? undefined : 'spread' }],
+  };
+  const batch: Incident = { at: 0, what: { type: 'landBatchPod', ms: 3000 } };
+  // A command leaves the DaemonSet's pod Ready, so someone reboots the machine while it settles.
+  const blink: Incident = { at: 0, step: 'Reloading', delayMs: 2000, what: { type: 'rebootByHand' } };
+  const onNodes: Story[] = [
+    { schedule: { ...tell({ waitFor: true }, [batch]), workloads }, only: ['AwaitingPods', 'Recovering'] },
+    {
+      schedule: { ...tell({ settles: true }, [blink], { shutdown: 'graceful' }), workloads: { ...workloads, apps: [] } },
+      only: ['Verifying'],
+    },
+    { schedule: tell({}, [], { conduct: 'suspends' }), only: ['Aborting'] },
+  ];
   return [
+    ...(TRAITS[action].target === 'Node' ? onNodes : []),
     { schedule: tell({ before: true, after: true, settles: true, stages: 'approval' }) },
     { schedule: tell({}) },
     { schedule: tell({}, [{ at: 0, what: { type: 'forbidden', on } }]), only: ['Preparing'] },
@@ -63,11 +81,7 @@ async function capture({ schedule, only }: Story): Promise<Map<string, Fixture>>
   });
   // The hardest moment to resume from: the reload is ordered, and status does not say so yet.
   world.objects.onChange('jobs', (before) => before ?? takeIfSent());
-  const { onReload } = world.ledger;
-  world.ledger.onReload = (reload) => {
-    onReload?.(reload);
-    world.clock.after(0, takeIfSent);
-  };
+  world.ledger.onReload.push(() => world.clock.after(0, takeIfSent));
 
   const { phases } = await play(schedule, world);
   const end = { phase: phases[0] as Phase, reloaded: snapshotOf(world).reloaded.sort() };
@@ -88,7 +102,7 @@ for (const action of ACTIONS) {
   for (const story of storiesOf(action)) {
     for (const [state, fixture] of await capture(story)) {
       const path = join(FIXTURES, FORMAT, action, `${state}.json`);
-      if (existsSync(path)) continue;
+      if (fixtureNames().some((name) => name.endsWith(`/${action}/${state}.json`))) continue;
       mkdirSync(dirname(path), { recursive: true });
       writeFileSync(path, format(fixture), { flag: 'wx' });
       console.log(`added ${FORMAT}/${action}/${state}.json`);

@@ -8,8 +8,8 @@ import type { Services } from '../world/services.ts';
 import { World } from '../world/world.ts';
 
 export const FIXTURES = fileURLToPath(new URL('../../fixtures/stored-runs', import.meta.url));
-/** Where new fixtures go. Raise it when what is stored changes, and capture again: the older folders stay. */
-export const FORMAT = 'v1';
+/** Where new fixtures go. Raise it when what is stored changes. The older folders stay. */
+export const FORMAT = 'v2';
 
 /** One run at one moment, with the world around it. */
 export interface Snapshot {
@@ -57,7 +57,7 @@ export function restore({ now, reloaded, rebooting, instaclustr, objects }: Snap
   const call = { sentAt: world.clock.now, version: 0, watched: {} };
   for (const run of world.objects.list('nodereloads'))
     world.ledger.reloads.push(
-      ...reloaded.map((nodeID) => ({ run, nodeID, attempt: 1, at: world.clock.now, call, restored: true })),
+      ...reloaded.map((nodeID) => ({ run, nodeID, attempt: 1, version: 0, at: world.clock.now, call, restored: true })),
     );
   return world;
 }

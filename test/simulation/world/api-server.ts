@@ -4,9 +4,11 @@ import type { PatchOperation } from '../../../src/kube/client/client.ts';
 import { KubeError } from '../../../src/kube/client/errors.ts';
 import type { KubeRequest } from '../../../src/kube/client/transport.ts';
 import type { Ledger } from '../promises/ledger.ts';
-import type { Call, Kind, Objects, Pod, Stored } from './objects.ts';
+import type { Budgets } from './budgets.ts';
+import type { JobController } from './job-controller.ts';
+import type { Call, Job, Kind, Objects, Pod, Stored } from './objects.ts';
 import { jsonPatch, mergePatch } from './patches.ts';
-import type { Workloads } from './workloads.ts';
+import type { Webhooks } from './webhooks.ts';
 
 export interface Route {
   kind: Kind;
@@ -26,7 +28,9 @@ export function routeOf({ path }: KubeRequest): Route {
 export class ApiServer {
   constructor(
     private readonly objects: Objects,
-    private readonly workloads: Workloads,
+    private readonly budgets: Budgets,
+    private readonly webhooks: Webhooks,
+    private readonly jobs: JobController,
     private readonly ledger: Ledger,
   ) {}
 
@@ -45,6 +49,7 @@ export class ApiServer {
     if (subresource === 'eviction') return this.evict(object as Pod, body as { deleteOptions: V1DeleteOptions }, call);
     if (request.method !== 'DELETE') throw new Error(`the simulation has no ${request.method} ${request.path}`);
     checkUID(object, body as V1DeleteOptions);
+    if ((body as V1DeleteOptions).propagationPolicy === 'Foreground') this.jobs.deleteInForeground(object as Job);
     this.objects.delete(kind, object, call);
     return { kind: 'Status', status: 'Success' };
   }
@@ -62,9 +67,12 @@ export class ApiServer {
   }
 
   private create({ query }: KubeRequest, kind: Kind, draft: Stored, call: Call): unknown {
+    if (kind === 'jobs') this.webhooks.admit('jobs');
     if (this.objects.get(kind, keyOf(draft.metadata)))
       throw new KubeError(409, `${kind} "${draft.metadata.name}" already exists`);
-    return query?.dryRun ? draft : this.objects.create(kind, { ...draft }, call);
+    return query?.dryRun
+      ? draft
+      : this.objects.create(kind, { ...(kind === 'jobs' ? this.jobs.mutate(draft as Job) : draft) }, call);
   }
 
   private patch({ kind, name, subresource }: Route, object: Stored, body: unknown, call: Call): unknown {
@@ -76,8 +84,11 @@ export class ApiServer {
   }
 
   private evict(pod: Pod, { deleteOptions }: { deleteOptions: V1DeleteOptions }, call: Call): unknown {
-    if (!this.workloads.mayEvict(pod))
+    this.webhooks.admit('evictions');
+    if (!this.budgets.mayEvict(pod)) {
+      this.ledger.blocked(pod);
       throw new KubeError(429, "Cannot evict pod as it would violate the pod's disruption budget.");
+    }
     checkUID(pod, deleteOptions);
     if (!pod.metadata.deletionTimestamp) this.ledger.evicted(pod, deleteOptions.gracePeriodSeconds, call);
     this.objects.delete('pods', pod, call);

@@ -18,6 +18,7 @@ export interface Stored {
 export type Node = RawNode & Stored;
 export type Pod = RawPod & Stored;
 export type Job = RawJob & Stored;
+export type Workload = RawWorkload & Stored & { status?: { updateRevision?: string } };
 export type StoredRun = Stored & { metadata: { namespace: string }; spec: Spec; status?: Status };
 
 export interface Kinds {
@@ -27,10 +28,10 @@ export interface Kinds {
   jobs: Job;
   poddisruptionbudgets: RawPDB & Stored;
   volumeattachments: RawAttachment & Stored;
-  deployments: RawWorkload & Stored;
-  replicasets: RawWorkload & Stored;
-  statefulsets: RawWorkload & Stored;
-  daemonsets: RawWorkload & Stored;
+  deployments: Workload;
+  replicasets: Workload;
+  statefulsets: Workload;
+  daemonsets: Workload;
   secrets: Wire<V1Secret> & Stored;
 }
 export type Kind = keyof Kinds;
@@ -70,6 +71,10 @@ export class Objects {
 
   list<K extends Kind>(kind: K): Kinds[K][] {
     return [...this.table(kind).values()];
+  }
+
+  podsOn(nodeName: string): Pod[] {
+    return this.list('pods').filter((pod) => pod.spec?.nodeName === nodeName);
   }
 
   /** The object as it is now, unless it is gone or another has taken its name. */
@@ -152,12 +157,33 @@ export function isReady(object: Node | Pod | undefined): boolean {
   return ready === true && !object?.metadata.deletionTimestamp;
 }
 
+export function isHealthy(node: Node | undefined): boolean {
+  const offline = node?.status?.conditions?.some(
+    ({ type, status }) => type === 'NetworkUnavailable' && status === 'True',
+  );
+  return isReady(node) && !offline;
+}
+
+export function hasEnded(pod: Pod): boolean {
+  return pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
+}
+
+/** A DaemonSet's pod, or a static one. */
+export function isDaemon(pod: Pod): boolean {
+  return ['DaemonSet', 'Node'].includes(ownerOf(pod)?.kind ?? '');
+}
+
+export function condition(type: string, holds: boolean, lastTransitionTime: string) {
+  return { type, status: holds ? 'True' : 'False', lastTransitionTime };
+}
+
 export function ownerOf({ metadata }: Stored): { kind: string; name: string; uid: string } | undefined {
   return metadata.ownerReferences?.[0];
 }
 
 export function ownedBy(kind: string, { metadata: { name, uid } }: Stored): object[] {
-  return [{ kind, name, uid, controller: true }];
+  const apiVersion = { Node: 'v1', Job: 'batch/v1', Operator: 'example.com/v1' }[kind] ?? 'apps/v1';
+  return [{ apiVersion, kind, name, uid, controller: true }];
 }
 
 /** The UID of the run that holds it. */

@@ -1,72 +1,142 @@
-import type { WorkloadPlan } from '../schedule.ts';
+import type { AppPlan, WorkloadPlan } from '../schedule.ts';
+import { annotationsFor, appName, appOf, type Habits, habitsOf, NAMESPACE } from './apps.ts';
+import { Budgets } from './budgets.ts';
 import type { VirtualClock } from './clock.ts';
-import { isReady, type Objects, ownedBy, ownerOf, type Pod } from './objects.ts';
+import { isControlPlane } from './hosts.ts';
+import { isHealthy, isReady, type Objects, ownedBy, ownerOf, type Pod, type Workload } from './objects.ts';
+import { moveVolumes, schedulePods } from './scheduler.ts';
 
-export const NAMESPACE = 'apps';
 const REACTS_MS = 50;
-const DETACHES_MS = 900;
+/** How long a Node is Ready before it gets a missing DaemonSet pod. */
+const DAEMON_BACKOFF_MS = 4000;
+const SURGE_MS = 2000;
+const REVISION = 'deployment.kubernetes.io/revision';
+const REVISION_LABEL = 'controller-revision-hash';
 
-/**
- * A StatefulSet `db`, with a volume for each pod and a disruption budget, a Deployment `web` and a DaemonSet `agent`,
- * with the controllers and the scheduler that keep them running.
- */
+interface PodDraft {
+  name: string;
+  app: string;
+  owners?: object[];
+  nodeName?: string;
+  habits?: Habits;
+  labels?: object;
+  annotations?: object;
+}
+
+const named = (name: string) => ({ name, namespace: NAMESPACE });
+
+/** The StatefulSet `db`, the Deployment `web`, further apps and the DaemonSet `agent`, with their controllers. */
 export class Workloads {
+  readonly budgets: Budgets;
   private due = false;
+  /** By Node UID: from when it may get a DaemonSet pod. */
+  private readonly daemonsFrom = new Map<string, number>();
 
   constructor(
     private readonly objects: Objects,
     private readonly clock: VirtualClock,
   ) {
+    this.budgets = new Budgets(objects);
     objects.onChange('pods', (before, after) => {
       const pod = after ?? before;
       if (pod && ownerOf(pod)?.kind !== 'Job') this.reconcileSoon();
     });
     objects.onChange('nodes', (before, after) => {
-      if (isReady(after) && !after?.spec?.unschedulable && (!isReady(before) || before?.spec?.unschedulable))
+      if (isHealthy(after) !== isHealthy(before) || after?.spec?.unschedulable !== before?.spec?.unschedulable)
         this.reconcileSoon();
+      if (!before || !after || isReady(before) || !isReady(after) || objects.list('daemonsets').length === 0) return;
+      this.daemonsFrom.set(after.metadata.uid, clock.now + DAEMON_BACKOFF_MS);
+      clock.after(DAEMON_BACKOFF_MS, () => this.reconcileSoon());
     });
     objects.onChange('volumeattachments', (before) => before ?? this.reconcileSoon());
+    for (const kind of ['statefulsets', 'replicasets', 'poddisruptionbudgets'] as const)
+      objects.onChange(kind, () => this.reconcileSoon());
   }
 
-  install({ db, web, mayDisrupt }: WorkloadPlan): void {
-    const { objects } = this;
-    const named = (name: string) => ({ name, namespace: NAMESPACE });
-    objects.create('statefulsets', { metadata: named('db'), spec: { replicas: db } });
-    const deployment = objects.create('deployments', { metadata: named('web'), spec: { replicas: web } });
-    const ownerReferences = ownedBy('Deployment', deployment);
-    objects.create('replicasets', { metadata: { ...named('web-1'), ownerReferences }, spec: { replicas: web } });
-    const agent = objects.create('daemonsets', { metadata: named('agent') });
-    this.addPod('agent-1', 'agent', ownedBy('DaemonSet', agent), objects.list('nodes')[0]?.metadata.name);
-    if (mayDisrupt !== undefined) {
-      const spec = { maxUnavailable: mayDisrupt, selector: { matchLabels: { app: 'db' } } };
-      objects.create('poddisruptionbudgets', { metadata: named('db'), spec });
+  install({ db, web, mayDisrupt, minReadySeconds, apps = [], agent }: WorkloadPlan): void {
+    this.installApp('db', { replicas: db, stateful: true, mayDisrupt }, minReadySeconds);
+    this.installApp('web', { replicas: web }, minReadySeconds);
+    apps.forEach((app, index) => this.installApp(appName(index), app));
+    if (agent) {
+      const habits = { startMs: agent.startMs, needs: agent.needsWeb && web > 0 ? 'web' : undefined };
+      this.objects.create('daemonsets', { metadata: { ...named('agent'), annotations: annotationsFor(habits) } });
+      for (const node of this.objects.list('nodes').filter(isControlPlane)) {
+        const { name: nodeName } = node.metadata;
+        const mirror = { annotations: { 'kubernetes.io/config.mirror': 'hash' }, owners: ownedBy('Node', node) };
+        this.addPod({ name: `etcd-${nodeName}`, app: 'etcd', nodeName, habits: { startMs: 6000 }, ...mirror });
+      }
     }
     this.reconcile();
   }
 
-  addPod(name: string, app: string, ownerReferences: object[] | undefined, nodeName?: string): void {
-    const metadata = { name, namespace: NAMESPACE, labels: { app }, ownerReferences };
-    this.objects.create('pods', { metadata, spec: { nodeName, containers: [] }, status: { phase: 'Pending' } });
+  addPod({ name, app, owners, nodeName, habits = {}, labels, annotations }: PodDraft): void {
+    const marks = { labels: { app, ...labels }, annotations: { ...annotationsFor(habits), ...annotations } };
+    const tolerations = habits.tolerant ? [{ operator: 'Exists' }] : undefined;
+    this.objects.create('pods', {
+      metadata: { ...named(name), ...marks, ownerReferences: owners },
+      spec: { nodeName, tolerations, containers: [] },
+      status: { phase: 'Pending' },
+    });
   }
 
   podsOf(app: string): Pod[] {
-    return this.objects.list('pods').filter(({ metadata }) => metadata.labels?.app === app);
+    return this.objects.list('pods').filter((pod) => appOf(pod) === app);
   }
 
-  setBudget(maxUnavailable: number): void {
-    for (const budget of this.objects.list('poddisruptionbudgets'))
-      this.objects.patch('poddisruptionbudgets', budget, { spec: { maxUnavailable } });
-    this.reconcileSoon();
+  scaleDown(app: string): void {
+    for (const [kind, workload] of this.objectsOf(app)) {
+      const replicas = workload.spec?.replicas ?? 0;
+      if (replicas > 0) this.objects.patch(kind, workload, { spec: { replicas: replicas - 1 } });
+    }
   }
 
-  mayEvict(pod: Pod): boolean {
-    return pod.metadata.labels?.app !== 'db' || !isReady(pod) || this.disruptionsAllowed() > 0;
+  rollOut(app: string): void {
+    const { objects } = this;
+    const revision = String(objects.version);
+    for (const [kind, workload] of this.objectsOf(app)) {
+      if (kind === 'statefulsets') objects.patch(kind, workload, { status: { updateRevision: revision } });
+      if (kind === 'replicasets')
+        this.clock.after(SURGE_MS, () => objects.patch(kind, workload, { spec: { replicas: 0 } }));
+      if (kind !== 'deployments') continue;
+      objects.patch(kind, workload, { metadata: { annotations: { [REVISION]: revision } } });
+      this.addReplicaSet(workload, revision);
+    }
   }
 
-  private disruptionsAllowed(): number {
-    const [budget] = this.objects.list('poddisruptionbudgets');
-    const down = (this.objects.list('statefulsets')[0]?.spec?.replicas ?? 0) - this.podsOf('db').filter(isReady).length;
-    return budget ? Math.max(0, Number(budget.spec?.maxUnavailable) - down) : Infinity;
+  uninstall(app: string): void {
+    for (const [kind, workload] of this.objectsOf(app)) this.objects.remove(kind, workload);
+    this.budgets.remove(app);
+    for (const pod of this.podsOf(app)) this.objects.delete('pods', pod);
+  }
+
+  private objectsOf(app: string) {
+    return (['statefulsets', 'deployments', 'replicasets'] as const).flatMap((kind) =>
+      this.objects
+        .list(kind)
+        .filter((workload) => appNamedBy(workload) === app)
+        .map((workload) => [kind, workload] as const),
+    );
+  }
+
+  private installApp(name: string, { replicas, stateful, mayDisrupt, ...habits }: AppPlan, minReadySeconds?: number) {
+    const annotations = annotationsFor(habits);
+    const spec = { replicas, minReadySeconds };
+    if (stateful) {
+      const status = { updateRevision: '1' };
+      this.objects.create('statefulsets', { metadata: { ...named(name), annotations }, spec, status });
+    } else {
+      const metadata = { ...named(name), annotations: { ...annotations, [REVISION]: '1' } };
+      this.addReplicaSet(this.objects.create('deployments', { metadata, spec }), '1');
+    }
+    if (mayDisrupt !== undefined) this.budgets.add(name, mayDisrupt);
+  }
+
+  private addReplicaSet(deployment: Workload, revision: string): void {
+    const { metadata, spec } = deployment;
+    const annotations = { ...metadata.annotations, [REVISION]: revision };
+    const ownerReferences = ownedBy('Deployment', deployment);
+    const name = `${metadata.name}-${revision}`;
+    this.objects.create('replicasets', { metadata: { ...named(name), annotations, ownerReferences }, spec });
   }
 
   private reconcileSoon(): void {
@@ -80,49 +150,56 @@ export class Workloads {
 
   private reconcile(): void {
     const { objects } = this;
-    for (const set of objects.list('statefulsets')) {
-      for (let ordinal = 0; ordinal < (set.spec?.replicas ?? 0); ordinal++) {
-        const name = `db-${ordinal}`;
-        if (!objects.get('pods', `${NAMESPACE}/${name}`)) this.addPod(name, 'db', ownedBy('StatefulSet', set));
-      }
-    }
-    for (const set of objects.list('replicasets')) {
-      const live = this.podsOf('web').filter(({ metadata }) => !metadata.deletionTimestamp).length;
-      for (let count = live; count < (set.spec?.replicas ?? 0); count++)
-        this.addPod(`web-1-x${objects.version}`, 'web', ownedBy('ReplicaSet', set));
-    }
-    this.schedule();
-    this.moveVolumes();
-    for (const budget of objects.list('poddisruptionbudgets')) {
-      const disruptionsAllowed = this.disruptionsAllowed();
-      if (budget.status?.disruptionsAllowed !== disruptionsAllowed)
-        objects.patch('poddisruptionbudgets', budget, { status: { disruptionsAllowed } });
-    }
+    for (const set of objects.list('statefulsets')) this.keepStatefulSet(set);
+    for (const set of objects.list('replicasets')) this.keepReplicaSet(set);
+    for (const set of objects.list('daemonsets')) this.keepDaemonSet(set);
+    schedulePods(objects);
+    moveVolumes(objects, this.clock);
+    this.budgets.update();
   }
 
-  private schedule(): void {
-    const nodes = this.objects.list('nodes').filter((node) => isReady(node) && !node.spec?.unschedulable);
-    for (const pod of [...this.podsOf('db'), ...this.podsOf('web')]) {
-      const nodeName = nodes[this.objects.version % nodes.length]?.metadata.name;
-      if (nodeName && !pod.spec?.nodeName && !pod.metadata.deletionTimestamp)
-        this.objects.patch('pods', pod, { spec: { nodeName } });
-    }
+  private ownedPods({ metadata }: Workload): Pod[] {
+    return this.objects.list('pods').filter((pod) => ownerOf(pod)?.uid === metadata.uid);
   }
 
-  private moveVolumes(): void {
-    const { objects } = this;
-    const bound = this.podsOf('db').filter((pod) => pod.spec?.nodeName);
-    for (const { metadata, spec } of bound) {
-      if (objects.get('volumeattachments', metadata.uid)) continue;
-      const source = { persistentVolumeName: `data-${metadata.name}` };
-      objects.create('volumeattachments', {
-        metadata: { name: metadata.uid },
-        spec: { nodeName: spec?.nodeName, source },
-      });
-    }
-    for (const attachment of objects.list('volumeattachments')) {
-      if (!bound.some(({ metadata }) => metadata.uid === attachment.metadata.name))
-        this.clock.after(DETACHES_MS, () => objects.remove('volumeattachments', attachment));
-    }
+  private keepStatefulSet(set: Workload): void {
+    const app = set.metadata.name;
+    const pods = this.ownedPods(set);
+    const names = Array.from({ length: set.spec?.replicas ?? 0 }, (_, ordinal) => `${app}-${ordinal}`);
+    const revision = set.status?.updateRevision;
+    const draft = { app, owners: ownedBy('StatefulSet', set), habits: habitsOf(set) };
+    for (const name of names.filter((wanted) => !pods.some(({ metadata }) => metadata.name === wanted)))
+      this.addPod({ ...draft, name, labels: revision ? { [REVISION_LABEL]: revision } : {} });
+    for (const pod of pods) if (!names.includes(pod.metadata.name)) this.objects.delete('pods', pod);
+    const outdated = pods.findLast(({ metadata }) => metadata.labels?.[REVISION_LABEL] !== revision);
+    if (outdated && pods.length === names.length && pods.every(isReady)) this.objects.delete('pods', outdated);
   }
+
+  private keepReplicaSet(set: Workload): void {
+    const wanted = set.spec?.replicas ?? 0;
+    const worth = (pod: Pod) => Number(isReady(pod)) + Number(Boolean(pod.spec?.nodeName));
+    const live = this.ownedPods(set).filter(({ metadata }) => !metadata.deletionTimestamp);
+    const draft = { app: appNamedBy(set), owners: ownedBy('ReplicaSet', set), habits: habitsOf(set) };
+    for (let count = live.length; count < wanted; count++)
+      this.addPod({ ...draft, name: `${set.metadata.name}-x${this.objects.version}` });
+    for (const pod of live.sort((a, b) => worth(b) - worth(a)).slice(wanted)) this.objects.delete('pods', pod);
+  }
+
+  /** A Node that is not Ready is tainted, so it neither gets a pod nor counts. */
+  private keepDaemonSet(set: Workload): void {
+    const nodes = this.objects.list('nodes').filter(isReady);
+    const pods = this.ownedPods(set);
+    const lacking = nodes.filter(({ metadata }) => !pods.some((pod) => pod.spec?.nodeName === metadata.name));
+    const due = lacking.filter(({ metadata }) => this.clock.now >= (this.daemonsFrom.get(metadata.uid) ?? 0));
+    const draft = { app: 'agent', owners: ownedBy('DaemonSet', set), habits: habitsOf(set) };
+    for (const { metadata } of due)
+      this.addPod({ ...draft, name: `agent-x${this.objects.version}`, nodeName: metadata.name });
+    const [desired, current] = [nodes.length, nodes.length - lacking.length + due.length];
+    const status = { desiredNumberScheduled: desired, currentNumberScheduled: current };
+    if (JSON.stringify(set.status) !== JSON.stringify(status)) this.objects.patch('daemonsets', set, { status });
+  }
+}
+
+function appNamedBy({ metadata }: Workload): string {
+  return metadata.name.split('-')[0] ?? '';
 }

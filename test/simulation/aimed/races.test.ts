@@ -1,27 +1,8 @@
-// Schedules that aim at one defence each, and at each limit. Playing one checks every promise.
+// Stale caches, late requests, and runs that contend for a node.
 import { describe, expect, test } from '@jest/globals';
-import { play } from './play.ts';
-import type { Incident, RunPlan, Schedule } from './schedule.ts';
-
-/** Its first Node is cordoned, and so runs nothing that a drain would wait for. */
-function schedule(runs: RunPlan[], incidents: Incident[], rest: Partial<Schedule> = {}): Schedule {
-  return {
-    seed: 1,
-    nodes: [{ cordoned: true }, {}],
-    workloads: { db: 1, web: 0 },
-    runs,
-    incidents,
-    audit: true,
-    ...rest,
-  };
-}
-
-const reboot: RunPlan = { action: 'Reboot', nodes: [0] };
-const stall = (on: 'pods' | 'nodes' | 'nodereloads'): Incident => ({
-  at: 0,
-  what: { type: 'stallWatch', on, ms: 15_000 },
-});
-const once = { phases: ['Succeeded'], reloads: 1, limits: [] };
+import { play } from '../play.ts';
+import type { Incident, RunPlan } from '../schedule.ts';
+import { once, reboot, schedule, stall } from './aim.ts';
 
 describe('the controller keeps its promises', () => {
   test('when a kubelet starts the pod of a reboot again', async () => {
@@ -111,32 +92,5 @@ describe('the controller keeps its promises', () => {
     const nodes = [{ controlPlane: true }, { controlPlane: true }];
     const outcome = await play(schedule([reboot, { ...reboot, nodes: [1] }], [], { nodes }));
     expect(outcome).toMatchObject({ reloads: 2, limits: [] });
-  });
-});
-
-describe('a promise meets its limit', () => {
-  test('when a pod is bound to the Node between the live check and the reboot', async () => {
-    const { limits } = await play(schedule([reboot], [{ at: 0, step: 'Reloading', what: { type: 'landPod' } }]));
-    expect(limits).toEqual(['changed after the live check']);
-  });
-
-  test('when another Node turns unhealthy, and the cache does not show it', async () => {
-    const incidents: Incident[] = [stall('nodes'), { at: 1, node: 1, what: { type: 'turnUnhealthy', ms: 3000 } }];
-    const { limits } = await play(schedule([{ ...reboot, nodes: [0, 1] }], incidents));
-    expect(limits).toEqual(["changed within the cache's lag"]);
-  });
-
-  test('when the reply to a POST is lost, and Instaclustr hides its operation', async () => {
-    const incidents: Incident[] = [{ at: 0, what: { type: 'lostReply', on: 'instaclustr' } }];
-    const outcome = await play(
-      schedule([{ action: 'Instaclustr', nodes: [0] }], incidents, { nodes: [{ conduct: 'forgets' }] }),
-    );
-    expect(outcome).toMatchObject({ reloads: 2, limits: ['Instaclustr hid the operation'] });
-  });
-
-  test('when a POST times out, and lands after its repeat has done the work', async () => {
-    const incidents: Incident[] = [{ at: 0, what: { type: 'lateWrite', on: 'instaclustr', ms: 15_000 } }];
-    const outcome = await play(schedule([{ action: 'Instaclustr', nodes: [0] }], incidents));
-    expect(outcome).toMatchObject({ reloads: 2, limits: ['a write landed after it was given up'] });
   });
 });

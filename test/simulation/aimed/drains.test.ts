@@ -1,0 +1,71 @@
+// Drains finish wherever kubectl's would, and never deadlock with each other.
+import { describe, expect, test } from '@jest/globals';
+import type { AppPlan, Incident } from '../schedule.ts';
+import { at, cluster, observe, reboot, rebootAll, schedule, succeeded } from './aim.ts';
+
+const quorum: AppPlan = { replicas: 4, placement: 'spread', mayDisrupt: 1 };
+
+describe('three apps with a replica on each of four Nodes, each under a budget of one', () => {
+  const world = cluster(4, quorum, { ...quorum, stateful: true }, quorum);
+  const intact = { failures: [], limits: [], reloads: 4, fewest: { app0: 3, app1: 3, app2: 3 } };
+
+  test.each([
+    [2, 1],
+    [2, 2],
+    [3, 3],
+    [4, 4],
+  ])('are drained %i at once (seed %i)', async (maxUnavailable, seed) => {
+    expect(await observe(schedule([{ ...rebootAll, maxUnavailable }], [], { ...world, seed }))).toMatchObject(intact);
+  });
+
+  test('are drained at once through a crash and with a lagging watch', async () => {
+    const incidents = [at('Draining', { type: 'crash', ms: 3000 }, 30)];
+    const lagging = { ...world, lagMs: { poddisruptionbudgets: 2500 } };
+    expect(await observe(schedule([{ ...rebootAll, maxUnavailable: 2 }], incidents, lagging))).toMatchObject(intact);
+  });
+
+  test('are drained by two runs at once', async () => {
+    const runs = [
+      { ...reboot, nodes: [0, 1] },
+      { ...reboot, nodes: [2, 3] },
+    ];
+    expect(await observe(schedule(runs, [], world))).toMatchObject(intact);
+  });
+});
+
+test('a node is not charged for the time that it waits for our own nodes', async () => {
+  const world = cluster(4, { ...quorum, startMs: 25_000 });
+  const outcome = await observe(schedule([{ ...rebootAll, maxUnavailable: 4 }], [], world));
+  expect(outcome).toMatchObject({ ...succeeded, reloads: 4 });
+  expect(outcome.reloadedAt.at(-1)).toBeGreaterThan(60);
+});
+
+test('a node is given back if the pods of an older one have nowhere else to go', async () => {
+  const world = cluster(2, { replicas: 4, mayDisrupt: 1 });
+  expect(await observe(schedule([{ ...rebootAll, maxUnavailable: 2 }], [], world))).toMatchObject(succeeded);
+});
+
+test('a pod that tolerates the cordon, and lands back, is evicted once', async () => {
+  const outcome = await observe(
+    schedule([reboot], [], cluster(2, { replicas: 1, placement: 'pinned', tolerant: true })),
+  );
+  expect(outcome).toMatchObject({ ...succeeded, evicted: ['app0'], events: expect.arrayContaining(['PodReturned']) });
+});
+
+describe('drain.waitFor', () => {
+  const batch = (ms: number): Incident[] => [{ at: 0, what: { type: 'landBatchPod', ms } }];
+
+  test('lets a pod finish before the drain begins', async () => {
+    const outcome = await observe(schedule([{ ...reboot, waitFor: true }], batch(40_000), cluster(2)));
+    expect(outcome).toMatchObject({ ...succeeded, reloads: 1 });
+    expect(outcome.reloadedAt[0]).toBeGreaterThan(40);
+  });
+
+  test.each([
+    [false, []],
+    [true, ['node-1']],
+  ])('times out without an eviction, and with onFailure Continue %s the run reloads %j', async (drainsOn, reloaded) => {
+    const outcome = await observe(schedule([{ ...rebootAll, waitFor: true, drainsOn }], batch(140_000), cluster(2)));
+    expect(outcome).toMatchObject({ phases: ['Failed'], failures: ['node-0 DrainTimeout'], evicted: [], reloaded });
+  });
+});

@@ -1,0 +1,104 @@
+// Every failure has a cause in the world, and an event.
+import type { Failure, Status } from '../../../src/api/nodereload/status.ts';
+import { TRAITS } from '../../../src/api/nodereload/traits.ts';
+import { appOf, habitsOf } from '../world/apps.ts';
+import { type Call, hasEnded, isDaemon, isReady, ownerOf, type StoredRun } from '../world/objects.ts';
+import type { World } from '../world/world.ts';
+import type { Debts } from './health.ts';
+
+/** A cause that ended this recently still explains a timeout: the controller may have been backing off. */
+const RECENT_MS = 35_000;
+/** A reply can be this slow, with the backoff after it. */
+const LONGEST_REPLY_MS = 30_000;
+
+type Failed = Failure & { nodeID: string };
+
+function failuresIn(status: Status | undefined): Failed[] {
+  const releasing = status?.activeNodes.flatMap(({ nodeID, failure }) => (failure ? { nodeID, ...failure } : []));
+  return [...(releasing ?? []), ...(status?.failedNodes ?? [])];
+}
+
+export function watchFailures(world: World, debts: Debts): void {
+  const { objects, ledger, clock } = world;
+  objects.onChange('nodereloads', (before, run, call) => {
+    if (!call || !run?.status || !before) return;
+    const isNewTo = (earlier: { nodeID: string }[] = []) => {
+      return ({ nodeID }: Failed) => !earlier.some((node) => node.nodeID === nodeID);
+    };
+    for (const failed of failuresIn(run.status).filter(isNewTo(failuresIn(before.status))))
+      checkCause(world, debts, before, failed, call);
+    for (const { nodeID, reason } of run.status.failedNodes.filter(isNewTo(before.status?.failedNodes)))
+      ledger.failures.push({ run, nodeID, reason, call, at: clock.now });
+  });
+}
+
+/** Neither an outage of the controller, nor what befalls other nodes, fails a node. */
+function checkCause(world: World, debts: Debts, run: StoredRun, failed: Failed, call: Call): void {
+  const { ledger } = world;
+  const { nodeID, reason, message } = failed;
+  if (hasCause(world, debts, run, failed)) return;
+  const startedAt = Date.parse(run.status?.activeNodes.find((node) => node.nodeID === nodeID)?.startedAt ?? '');
+  // A watch that is silent, with no sign of it, looks like a node that does nothing.
+  if (ledger.silences.some(({ from, until }) => until - from > RECENT_MS && from < call.sentAt && until > startedAt))
+    ledger.excuse(run, nodeID, 'a sound node failed', 'the watch had not reported it');
+  else if (ledger.lateWriteOf(run, nodeID))
+    ledger.excuse(run, nodeID, 'a sound node failed', 'a status write landed after it was given up');
+  else ledger.breach('no needless failure', `${run.metadata.name} failed ${nodeID} (${reason}): ${message}`);
+}
+
+function hasCause(world: World, debts: Debts, run: StoredRun, { nodeID, reason }: Failed): boolean {
+  const { objects, ledger, clock, workloads, webhooks } = world;
+  const isRecent = (at = -Infinity) => clock.now - at < RECENT_MS;
+  const onPods = TRAITS[run.spec.action].target === 'Pod';
+  const pods = objects.list('pods').filter((pod) => (onPods ? pod.metadata.name : pod.spec?.nodeName) === nodeID);
+  const troubled = ledger.troubled.has(nodeID) || ledger.troubled.has(nodeID.replace('db-', 'node-'));
+  const wasDown = (app: string) => !workloads.podsOf(app).every(isReady) || isRecent(ledger.recoveredAt.get(app));
+
+  switch (reason) {
+    case 'NodeNotFound':
+      return nodeID === 'typo' || onPods || ledger.goneAt.has(nodeID);
+    case 'NodeLost':
+      return ledger.goneAt.has(nodeID) && run.spec.health?.countLostNodes !== false && !ledger.wasScaledIn(nodeID);
+    case 'DrainRefused':
+      return ledger.troubled.has(nodeID);
+    case 'DrainTimeout':
+      return (
+        pods.some((pod) => !workloads.budgets.mayEvict(pod) || (appOf(pod) === 'batch' && !hasEnded(pod))) ||
+        isRecent(ledger.blockedAt.get(nodeID)) ||
+        isRecent(webhooks.refusedAt.evictions) ||
+        // A pod does not leave a Node whose kubelet is silent.
+        (onPods ? ledger.troubled.size > 0 : ledger.troubled.has(nodeID))
+      );
+    case 'WorkloadsNotRecovered':
+      return (
+        run.spec.health?.workloads !== false &&
+        (debts.shortApps(run, nodeID).length > 0 ||
+          ledger.evictions.some((one) => one.nodeID === nodeID && isRecent(ledger.recoveredAt.get(one.app))))
+      );
+    default:
+      return (
+        troubled ||
+        ledger.troubled.has(`${run.metadata.uid}/${nodeID}`) ||
+        Object.values(webhooks.refusedAt).some((at) => clock.now - at < 4 * RECENT_MS) ||
+        // A pod's replacement may land on any Node, or find none.
+        (onPods && (ledger.troubled.size > 0 || wasDown(nodeID.split('-')[0] ?? ''))) ||
+        (pods.some((pod) => isDaemon(pod) && habitsOf(pod).needs) && ledger.troubled.size > 0 && wasDown('web')) ||
+        (onPods && pods.some((pod) => !ownerOf(pod)))
+      );
+  }
+}
+
+/** At rest, each failure that was stored has had its event. */
+export function checkAllTold({ objects, ledger }: World): void {
+  const events = ledger.events.filter(({ reason, kind }) => reason === 'NodeFailed' && kind === 'NodeReload');
+  for (const { run, nodeID, reason, call, at } of ledger.failures.toReversed()) {
+    const index = events.findIndex(
+      (event) => event.uid === run.metadata.uid && event.message.startsWith(`${nodeID} `) && event.at >= at,
+    );
+    if (index >= 0) events.splice(index, 1);
+    else if (!objects.current('nodereloads', run)) continue;
+    else if (ledger.crashes.some((crashedAt) => crashedAt >= call.sentAt && crashedAt < at + LONGEST_REPLY_MS))
+      ledger.excuse(run, nodeID, 'a failure had no event', 'the controller died just after the write');
+    else ledger.breach('no failure goes untold', `${run.metadata.name} failed ${nodeID} (${reason}) with no event`);
+  }
+}

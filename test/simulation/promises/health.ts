@@ -1,0 +1,179 @@
+// A run never succeeds over a Node or a workload that it broke.
+import type { Status } from '../../../src/api/nodereload/status.ts';
+import { TRAITS } from '../../../src/api/nodereload/traits.ts';
+import { appOf, habitsOf } from '../world/apps.ts';
+import { type Call, holderOf, isDaemon, isHealthy, isReady, type Node, ownerOf } from '../world/objects.ts';
+import type { Pod, StoredRun } from '../world/objects.ts';
+import { fits } from '../world/scheduler.ts';
+import type { World } from '../world/world.ts';
+import { startedIn, triggeredIn } from './runs.ts';
+
+const PROMISE = 'no success over what it broke';
+const WATCHED_STEPS = ['Triggering', 'Reloading', 'Settling', 'AfterHook', 'Verifying'];
+
+/** What a run owes for one node. */
+interface Debt {
+  startedAt: number;
+  /** The pods on the node that served when it started, and that the watch had reported as Ready. */
+  pods: Pod[];
+  /** Those of them that the drain evicted, each with the version. */
+  evicted: { pod: Pod; version: number }[];
+  /** How far the watch of pods had come at the trigger, and when the node passed its checks before the uncordon. */
+  triggerSaw?: number;
+  passSaw?: number;
+  /** The version at which its Node was deleted in the middle of its reload, and the run's attempt then. */
+  lost?: { version: number; attempt: number };
+}
+
+export class Debts {
+  /** By `run UID/node`. */
+  private readonly debts = new Map<string, Debt>();
+  /** By pod UID: the version at which it first became Ready. */
+  private readonly firstReady = new Map<string, { app: string; version: number }>();
+  /** By `node/app`: the version at which a DaemonSet or static pod last began to serve. */
+  private readonly servedAt = new Map<string, number>();
+  /** By app: the version at which a pod that was never Ready was last deleted. */
+  private readonly abortedAt = new Map<string, number>();
+
+  constructor(private readonly world: World) {
+    const { objects, ledger } = world;
+    objects.onChange('pods', (before, pod) => this.notePod(before, pod));
+    objects.onChange('nodes', (before, after) => before && !after && this.noteLoss(before));
+    objects.onChange('nodereloads', (before, run, call) => {
+      if (call && run?.status && TRAITS[run.spec.action].target === 'Node')
+        this.judge(run, before?.status, run.status, call);
+    });
+    ledger.onEviction.push((run, pod) => {
+      const debt = this.debtOf(run, pod.spec?.nodeName ?? '');
+      const wasServing = debt?.pods.some(({ metadata }) => metadata.uid === pod.metadata.uid);
+      if (wasServing && isReady(pod)) debt?.evicted.push({ pod, version: objects.version });
+    });
+  }
+
+  /** The apps that the node's drain took a pod from, which have one that is not Ready. */
+  shortApps(run: StoredRun, nodeID: string): string[] {
+    const evicted = this.world.ledger.evictions.filter((one) => one.run === run.metadata.uid && one.nodeID === nodeID);
+    return [...new Set(evicted.map(({ app }) => app))].filter(
+      (app) => !this.world.workloads.podsOf(app).every(isReady),
+    );
+  }
+
+  private debtOf(run: StoredRun, nodeID: string): Debt | undefined {
+    return this.debts.get(`${run.metadata.uid}/${nodeID}`);
+  }
+
+  private notePod(before: Pod | undefined, pod: Pod | undefined): void {
+    const { objects, kubelets } = this.world;
+    const { version } = objects;
+    if (before && (!pod || pod.metadata.deletionTimestamp) && !this.firstReady.has(before.metadata.uid))
+      this.abortedAt.set(appOf(before), version);
+    if (!pod || !kubelets.isServing(pod)) return;
+    if (!this.firstReady.has(pod.metadata.uid)) this.firstReady.set(pod.metadata.uid, { app: appOf(pod), version });
+    if (isDaemon(pod)) this.servedAt.set(`${pod.spec?.nodeName}/${appOf(pod)}`, version);
+  }
+
+  private noteLoss(node: Node): void {
+    const { objects, ledger } = this.world;
+    const { name } = node.metadata;
+    if (isHealthy(node) || node.spec?.taints?.length) return;
+    for (const run of objects.list('nodereloads')) {
+      const active = run.status?.activeNodes.find(({ nodeID }) => nodeID === name);
+      const debt = this.debtOf(run, name);
+      if (debt && WATCHED_STEPS.includes(active?.step ?? '') && ledger.reloadsOf(run, name).length > 0)
+        debt.lost ??= { version: objects.version, attempt: run.status?.attempt ?? 1 };
+    }
+  }
+
+  private judge(run: StoredRun, before: Status | undefined, after: Status, call: Call): void {
+    const { objects, ledger, kubelets } = this.world;
+    const saw = call.watched.pods ?? 0;
+    for (const { nodeID } of startedIn(before, after)) {
+      // What an earlier attempt broke is still owed.
+      if (this.debtOf(run, nodeID) && ledger.reloadsOf(run, nodeID).length > 0) continue;
+      const wasSeen = ({ metadata }: Pod) => (ledger.health.get(`Pod/${metadata.name}`)?.version ?? 0) <= saw;
+      const pods = objects.podsOn(nodeID).filter((pod) => kubelets.isServing(pod) && wasSeen(pod));
+      this.debts.set(`${run.metadata.uid}/${nodeID}`, { startedAt: saw, pods, evicted: [] });
+    }
+    for (const { nodeID } of triggeredIn(before, after))
+      Object.assign(this.debtOf(run, nodeID) ?? {}, { triggerSaw: saw, passSaw: undefined });
+
+    for (const nodeID of [...after.activeNodes, ...after.completedNodes].map((node) => node.nodeID)) {
+      const debt = this.debtOf(run, nodeID);
+      if (!debt || ledger.reloadsOf(run, nodeID).length === 0) continue;
+      const recovers = after.activeNodes.some((node) => node.nodeID === nodeID && node.step === 'Recovering');
+      if (recovers) debt.passSaw ??= saw;
+      if (!hasPassed(after, nodeID) || hasPassed(before, nodeID)) continue;
+      if (debt.lost && debt.lost.version > (call.watched.nodes ?? 0)) {
+        ledger.excuse(run, nodeID, 'a lost node was not counted', 'the watch had not reported it');
+        debt.lost = undefined;
+      }
+      if (!objects.get('nodes', nodeID) || ledger.goneAt.has(nodeID)) continue;
+      if (run.spec.health?.daemonSets !== false) this.checkDaemons(run, nodeID, debt, debt.passSaw ?? saw);
+      if (run.spec.health?.workloads !== false) this.checkWorkloads(run, nodeID, debt);
+    }
+    if (after.phase === 'Succeeded') this.checkLosses(run, after);
+  }
+
+  private checkDaemons(run: StoredRun, nodeID: string, debt: Debt, saw: number): void {
+    const { objects, ledger, kubelets, hosts } = this.world;
+    const reloadedAt = ledger.reloadsOf(run, nodeID).at(-1)?.version ?? 0;
+    for (const app of debt.pods.filter(isDaemon).map(appOf)) {
+      const pod = objects.podsOn(nodeID).find((one) => appOf(one) === app);
+      const servedAt = this.servedAt.get(`${nodeID}/${app}`) ?? 0;
+      const reboots = run.spec.action === 'Reboot';
+      if ((pod && kubelets.isServing(pod)) || servedAt > reloadedAt) continue;
+      if (!reboots && !hosts.get(nodeID)?.broken) continue;
+      // A container that started unseen before the reboot looks like one of the new boot.
+      const unseen = reboots
+        ? servedAt > (debt.triggerSaw ?? 0)
+        : (ledger.health.get(`Pod/${pod?.metadata.name}`)?.version ?? 0) > saw;
+      if (unseen) ledger.excuse(run, nodeID, 'a node completed over a broken pod', 'the watch had not reported it');
+      else ledger.breach(PROMISE, `${run.metadata.name} completed ${nodeID}, whose ${app} has not served since`);
+    }
+  }
+
+  private checkWorkloads(run: StoredRun, nodeID: string, { evicted, startedAt }: Debt): void {
+    const { ledger, workloads } = this.world;
+    const awaited = evicted.filter(
+      ({ pod }) => ['ReplicaSet', 'StatefulSet'].includes(ownerOf(pod)?.kind ?? '') && !habitsOf(pod).unawaited,
+    );
+    for (const app of new Set(awaited.map(({ pod }) => appOf(pod)))) {
+      const lost = awaited.filter(({ pod }) => appOf(pod) === app);
+      const gained = [...this.firstReady.values()].filter((one) => one.app === app && one.version > startedAt);
+      // Its owner was changed, or somebody else has removed a replacement.
+      if (Math.max(ledger.editedAt.get(app) ?? 0, this.abortedAt.get(app) ?? 0) > startedAt) continue;
+      const waiting = workloads.podsOf(app).filter(({ metadata }) => !this.firstReady.has(metadata.uid));
+      if (gained.length < lost.length && waiting.length > 0 && !waiting.some((pod) => this.isKeptOut(pod, nodeID)))
+        ledger.breach(PROMISE, `${run.metadata.name} completed ${nodeID}, and ${app} has not replaced what it lost`);
+    }
+  }
+
+  /** By another Node's trouble, or by a cordon that is not ours. */
+  private isKeptOut(pod: Pod, nodeID: string): boolean {
+    const { objects } = this.world;
+    const isOut = (node: Node) =>
+      Boolean(node.spec?.unschedulable ?? node.spec?.taints?.length) ||
+      (node.metadata.name !== nodeID && (!isHealthy(node) || holderOf(node) !== undefined));
+    const nodes = objects.list('nodes');
+    if (pod.spec?.nodeName)
+      return (
+        pod.spec.nodeName !== nodeID && nodes.every((node) => node.metadata.name !== pod.spec?.nodeName || isOut(node))
+      );
+    const isOurCordon = ({ metadata: { name } }: Node) => name === nodeID && this.world.ledger.cordons.get(name)?.by;
+    return nodes.filter((node) => fits(objects, pod, node)).every((node) => isOut(node) && !isOurCordon(node));
+  }
+
+  private checkLosses(run: StoredRun, after: Status): void {
+    if (run.spec.health?.countLostNodes === false) return;
+    for (const { nodeID } of [...after.skippedNodes, ...after.completedNodes]) {
+      const { lost } = this.debtOf(run, nodeID) ?? {};
+      if (lost && lost.attempt === after.attempt && !run.spec.skipNodes?.includes(nodeID))
+        this.world.ledger.breach(PROMISE, `${run.metadata.name} succeeded, and ${nodeID} was lost in its reload`);
+    }
+  }
+}
+
+function hasPassed(status: Status | undefined, id: string): boolean {
+  const released = status?.activeNodes.filter(({ outcome }) => outcome === 'Completed') ?? [];
+  return [...released, ...(status?.completedNodes ?? [])].some(({ nodeID }) => nodeID === id);
+}

@@ -1,0 +1,23 @@
+// Where the promises end. A check excuses one node in one attempt, and each excuse is counted.
+
+/** What a user would see. */
+export type Consequence =
+  | 'a node was reloaded twice'
+  | 'a node was reloaded while it was in service'
+  | 'a node started or was triggered against a rule'
+  | 'a node was held, drained or given a Job out of turn'
+  | 'a node completed over a broken pod'
+  | 'a lost node was not counted'
+  | 'a sound node failed'
+  | 'a failure had no event';
+
+/** What the controller could not know, or could not prevent. */
+export type Cause =
+  | 'it changed after the live check'
+  | 'the watch had not reported it'
+  | 'Instaclustr hid the operation'
+  | 'a request landed after it was given up'
+  | 'a status write landed after it was given up'
+  | 'the controller died just after the write';
+
+export type Limit = `${Consequence}: ${Cause}`;

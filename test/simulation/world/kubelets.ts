@@ -1,0 +1,204 @@
+import { ROLE_LABEL } from '../../../src/api/constants.ts';
+import type { Ledger } from '../promises/ledger.ts';
+import type { Conduct } from '../schedule.ts';
+import { appOf, habitsOf } from './apps.ts';
+import type { VirtualClock } from './clock.ts';
+import type { Host, HostEvent, Hosts } from './hosts.ts';
+import { condition, hasEnded, isReady, type Objects, ownerOf, type Pod } from './objects.ts';
+
+const TAKES_MS = { start: 200, stop: 700, command: 1500, notice: 3000, collect: 1000 };
+const JOB_START_MS: Partial<Record<Conduct, number>> = { forgets: 1, slow: 20_000, tooSlow: 122_000 };
+
+/** `notice`: it finds that a container which it reported as Ready died with the last boot. */
+type PodStep = 'start' | 'stop' | 'command' | 'notice';
+
+/** What happens to the pods on each machine. Nothing is run: a pod's effect is written into the ledger. */
+export class Kubelets {
+  /** Every workload starts, and at once. */
+  private forgiving = false;
+  /** Pods with a step under way, by UID. */
+  private readonly busy = new Set<string>();
+
+  constructor(
+    private readonly objects: Objects,
+    private readonly clock: VirtualClock,
+    private readonly hosts: Hosts,
+    private readonly ledger: Ledger,
+  ) {
+    hosts.onEvent = (name, event, host) => {
+      for (const pod of objects.podsOn(name)) this.befall(pod, event, host);
+    };
+    objects.onChange('nodes', (before, after) => {
+      for (const pod of before && !after ? objects.podsOn(before.metadata.name) : [])
+        clock.after(TAKES_MS.collect, () => objects.remove('pods', pod));
+    });
+    objects.onChange('pods', (before, pod) => {
+      if (pod) this.tend(pod);
+      if (!pod || !isReady(pod) || isReady(before)) return;
+      for (const other of objects.list('pods')) if (habitsOf(other).needs === appOf(pod)) this.tend(other);
+    });
+  }
+
+  forgive(forgiving: boolean): void {
+    this.forgiving = forgiving;
+    for (const pod of this.objects.list('pods')) this.tend(pod);
+  }
+
+  /** Whether it really works, whatever its status says. */
+  isServing(pod: Pod): boolean {
+    const host = this.hosts.get(pod.spec?.nodeName);
+    return isReady(pod) && host !== undefined && host.state !== 'rebooting' && !isOfEarlierBoot(pod, host);
+  }
+
+  private befall(pod: Pod, event: HostEvent, host: Host): void {
+    if (event === 'boots') {
+      if (isRunningJob(pod)) this.finish(pod, 255, 'Unknown');
+    } else if (event === 'shutsDown') {
+      if (host.shutdown === 'graceful' && ownerOf(pod)?.kind === 'DaemonSet') this.objects.remove('pods', pod);
+    } else if (event === 'reports' && host.state === 'up') {
+      this.tend(pod);
+    } else if (isReady(pod) && (event === 'breaks' || host.shutdown !== 'unnoticed')) {
+      // As the node controller does it: the containers' statuses stay as the kubelet left them.
+      this.objects.patch('pods', pod, { status: { conditions: this.conditions(false) } });
+    }
+  }
+
+  private conditions(ready: boolean): object[] {
+    return [condition('Ready', ready, this.objects.timestamp)];
+  }
+
+  /** The pod of a hook that is pinned to no Node runs on one outside the simulation. */
+  private stepOf(pod: Pod): PodStep | undefined {
+    if (pod.metadata.deletionTimestamp) return 'stop';
+    if (hasEnded(pod)) return undefined;
+    if (isRunningJob(pod)) return 'command';
+    if (roleOf(pod)) return 'start';
+    if (!pod.spec?.nodeName) return undefined;
+    if (!isReady(pod)) return 'start';
+    return isOfEarlierBoot(pod, this.hosts.get(pod.spec.nodeName)) ? 'notice' : undefined;
+  }
+
+  private durationOf(step: PodStep, pod: Pod): number {
+    const name = pod.spec?.nodeName ?? '';
+    if (step === 'command') return habitsOf(pod).runsMs ?? TAKES_MS.command;
+    if (step !== 'start' || this.forgiving) return TAKES_MS[step];
+    if (isReload(pod)) return JOB_START_MS[this.hosts.conducts.get(name) ?? 'sound'] ?? TAKES_MS.start;
+    const stillRuns = containerOf(pod)?.containerID && !isOfEarlierBoot(pod, this.hosts.get(name));
+    return (!stillRuns && habitsOf(pod).startMs) || TAKES_MS.start;
+  }
+
+  /** Takes the pod's next step in a while, if it then still has that step before it and its host is up. */
+  private tend(pod: Pod): void {
+    const step = this.stepOf(pod);
+    const name = pod.spec?.nodeName;
+    const { bootID, state = 'up' } = this.hosts.get(name) ?? {};
+    const key = `${pod.metadata.uid}/${step}/${bootID}`;
+    if (!step || state !== 'up' || this.busy.has(key)) return;
+    this.busy.add(key);
+    this.clock.after(this.durationOf(step, pod), () => {
+      this.busy.delete(key);
+      const current = this.objects.current('pods', pod);
+      const host = this.hosts.get(name);
+      if (!current || this.stepOf(current) !== step) return;
+      if (host && (host.state !== 'up' || host.bootID !== bootID)) return this.tend(current);
+      if (step === 'stop' || (name && !host)) this.objects.remove('pods', current);
+      else if (step === 'notice') this.notice(current);
+      else if (step === 'command') this.finish(current, this.exitCodeOf(current));
+      else if (roleOf(current)) this.startJob(current, host);
+      else this.startWorkload(current, host as Host);
+    });
+  }
+
+  private notice(pod: Pod): void {
+    const container = {
+      ...containerOf(pod),
+      ready: false,
+      state: { terminated: { exitCode: 255, reason: 'Unknown' } },
+    };
+    this.objects.patch('pods', pod, { status: { conditions: this.conditions(false), containerStatuses: [container] } });
+  }
+
+  private startWorkload(pod: Pod, host: Host): void {
+    const { fragile, needs } = habitsOf(pod);
+    const earlier = containerOf(pod);
+    const isNeeded = (other: Pod) => appOf(other) === needs && this.isServing(other);
+    if (host.broken) return;
+    if (!this.forgiving && ((fragile && !earlier) || (needs && !this.objects.list('pods').some(isNeeded)))) return;
+    const containerID = `containerd://${pod.metadata.uid}@${host.bootID}`;
+    const container = earlier?.containerID === containerID ? earlier : this.started(containerID, earlier?.restartCount);
+    const status = { phase: 'Running', conditions: this.conditions(true), containerStatuses: [container] };
+    this.objects.patch('pods', pod, { status });
+  }
+
+  private started(containerID: string, restarts = -1): object {
+    const state = { running: { startedAt: this.objects.timestamp } };
+    return { name: 'main', containerID, restartCount: restarts + 1, ready: true, started: true, state };
+  }
+
+  private startJob(pod: Pod, host: Host | undefined): void {
+    const name = pod.spec?.nodeName ?? '';
+    const conduct = isReload(pod) ? this.hosts.conducts.get(name) : undefined;
+    const report = (status: object) => this.objects.patch('pods', pod, { status });
+    if (conduct === 'refuses') return report({ phase: 'Failed', reason: 'OutOfpods', message: 'Pod was rejected' });
+    if (conduct === 'neverPulls') {
+      const state = { waiting: { reason: 'ImagePullBackOff', message: 'Back-off pulling image' } };
+      if (!containerOf(pod)) report({ containerStatuses: [{ name: 'main', restartCount: 0, ready: false, state }] });
+      return;
+    }
+
+    // What the guard in a host pod does with its variables.
+    const env = variablesOf(pod);
+    if (env.BOOT_ID && env.BOOT_ID !== host?.bootID) return this.finish(pod, 0);
+    if (this.clock.now >= Number(env.DEADLINE) * 1000) return this.finish(pod, 75);
+
+    if (isReload(pod)) this.ledger.ran(pod);
+    const reboots = roleOf(pod) === 'reboot' && conduct !== 'fails' && conduct !== 'ignores';
+    // A kubelet that goes down before it reports the start finds the pod waiting afterwards, and starts it again.
+    if (!reboots || conduct !== 'forgets')
+      report({ phase: 'Running', containerStatuses: [this.started(`containerd://${pod.metadata.uid}`)] });
+    if (reboots) this.hosts.reboot(name, conduct);
+    else this.hosts.harm(name, conduct);
+  }
+
+  private exitCodeOf(pod: Pod): number {
+    // A hook for pod db-1, or for Instaclustr's node-1, has the conduct of node-1.
+    const name = variablesOf(pod).NODE_ID?.replace('db-', 'node-') ?? '';
+    const conduct = this.hosts.conducts.get(name);
+    if (conduct === 'hangs' && isReload(pod)) this.clock.after(0, () => this.hosts.fail(name));
+    if (conduct !== (isReload(pod) ? 'fails' : `${roleOf(pod)}HookFails`)) return 0;
+    this.hosts.conducts.delete(name);
+    return 1;
+  }
+
+  private finish(pod: Pod, exitCode: number, reason = exitCode === 0 ? 'Completed' : 'Error'): void {
+    const container = { name: 'main', containerID: `containerd://${pod.metadata.uid}`, restartCount: 0, ready: false };
+    const containerStatuses = [{ ...container, state: { terminated: { exitCode, reason } } }];
+    const phase = exitCode === 0 ? 'Succeeded' : 'Failed';
+    this.objects.patch('pods', pod, { status: { phase, conditions: this.conditions(false), containerStatuses } });
+  }
+}
+
+function containerOf(pod: Pod) {
+  return pod.status?.containerStatuses?.[0];
+}
+
+function isOfEarlierBoot(pod: Pod, host: Host | undefined): boolean {
+  const bootID = containerOf(pod)?.containerID?.split('@')[1];
+  return bootID !== undefined && host !== undefined && bootID !== host.bootID;
+}
+
+function variablesOf(pod: Pod): Record<string, string | undefined> {
+  return Object.fromEntries(pod.spec?.containers[0]?.env?.map(({ name, value }) => [name, value]) ?? []);
+}
+
+export function roleOf(pod: Pod): string | undefined {
+  return pod.metadata.labels?.[ROLE_LABEL];
+}
+
+function isReload(pod: Pod): boolean {
+  return ['reboot', 'command', 'job'].includes(roleOf(pod) ?? '');
+}
+
+function isRunningJob(pod: Pod): boolean {
+  return ownerOf(pod)?.kind === 'Job' && pod.status?.phase === 'Running';
+}

@@ -1,0 +1,47 @@
+import { appOf, habitsOf } from './apps.ts';
+import type { VirtualClock } from './clock.ts';
+import { condition, isHealthy, type Node, type Objects, ownerOf, type Pod } from './objects.ts';
+
+const DETACHES_MS = 900;
+
+/** Whether the pod could run there if the Node were healthy and in service. */
+export function fits(objects: Objects, pod: Pod, { metadata: { name } }: Node): boolean {
+  const { placement } = habitsOf(pod);
+  if (placement === 'pinned') return name === `node-${/-(\d+)$/.exec(pod.metadata.name)?.[1] ?? 0}`;
+  return placement !== 'spread' || !objects.podsOn(name).some((other) => appOf(other) === appOf(pod));
+}
+
+/** Binds each waiting pod to the Node with the fewest of its app, or marks it as unschedulable. */
+export function schedulePods(objects: Objects): void {
+  for (const pod of objects.list('pods')) {
+    if (pod.spec?.nodeName || pod.metadata.deletionTimestamp || ownerOf(pod)?.kind === 'Job') continue;
+    const admits = ({ spec }: Node) => habitsOf(pod).tolerant ?? !(spec?.unschedulable || spec?.taints?.length);
+    const load = ({ metadata }: Node) =>
+      objects.podsOn(metadata.name).filter((other) => appOf(other) === appOf(pod) && !other.metadata.deletionTimestamp)
+        .length;
+    const nodes = objects.list('nodes').filter((node) => isHealthy(node) && admits(node) && fits(objects, pod, node));
+    const emptiest = nodes.filter((node) => load(node) === Math.min(...nodes.map(load)));
+    const nodeName = emptiest[objects.version % emptiest.length]?.metadata.name;
+    const scheduled = condition('PodScheduled', nodeName !== undefined, objects.timestamp);
+    if (nodeName) objects.patch('pods', pod, { spec: { nodeName }, status: { conditions: [scheduled] } });
+    else if (!pod.status?.conditions)
+      objects.patch('pods', pod, { status: { conditions: [{ ...scheduled, reason: 'Unschedulable' }] } });
+  }
+}
+
+/** Each pod of `db` has a volume, which detaches a while after the pod has gone. */
+export function moveVolumes(objects: Objects, clock: VirtualClock): void {
+  const bound = objects.list('pods').filter((pod) => appOf(pod) === 'db' && pod.spec?.nodeName);
+  for (const { metadata, spec } of bound) {
+    if (objects.get('volumeattachments', metadata.uid)) continue;
+    const source = { persistentVolumeName: `data-${metadata.name}` };
+    objects.create('volumeattachments', {
+      metadata: { name: metadata.uid },
+      spec: { nodeName: spec?.nodeName, source },
+    });
+  }
+  for (const attachment of objects.list('volumeattachments')) {
+    if (!bound.some(({ metadata }) => metadata.uid === attachment.metadata.name))
+      clock.after(DETACHES_MS, () => objects.remove('volumeattachments', attachment));
+  }
+}
