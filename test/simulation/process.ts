@@ -59,8 +59,9 @@ export class Process {
       cluster: { client: new KubeClient(transport), caches, clock, namespace: 'system', hostPod: { image: 'host' } },
       http: fencedHttp(http, clock, () => undefined),
       events: {
-        record: ({ kind, uid }, { reason, message }) =>
-          void (this.alive && ledger.events.push({ kind, uid, reason, message, at: world.clock.now })),
+        record: ({ kind, uid }, { reason, message }) => {
+          if (this.alive) ledger.events.push({ kind, uid, reason, message, at: world.clock.now });
+        },
       },
       log: { info() {}, warn() {}, error } as unknown as Logger,
       metrics,

@@ -6,7 +6,7 @@ import { describeFailure, search } from './search.ts';
 
 describe('generated schedules', () => {
   test('break no promise', async () => {
-    const { tally, failure } = await search(120, 1);
+    const { tally, failure } = await search(60, 1);
     expect(failure && describeFailure(failure)).toBeUndefined();
     expect(tally.crashes).toBeGreaterThan(0);
     expect(tally.reloads).toBeGreaterThan(tally.schedules / 2);

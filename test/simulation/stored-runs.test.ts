@@ -8,7 +8,15 @@ import { Simulation } from './simulation.ts';
 import { fixtureNames, readFixture, restore } from './stored-runs/fixture.ts';
 import type { StoredRun } from './world/objects.ts';
 
-const ON_NODES_ONLY: Step[] = ['Cordoning', 'AwaitingPods', 'Draining', 'Detaching', 'Aborting', 'Verifying', 'Recovering'];
+const ON_NODES_ONLY: Step[] = [
+  'Cordoning',
+  'AwaitingPods',
+  'Draining',
+  'Detaching',
+  'Aborting',
+  'Verifying',
+  'Recovering',
+];
 /** Only a Node is cordoned, drained and given a Job. A pod is held in the very reconcile that starts it. */
 const NEVER_STORED: Partial<Record<ActionName, Step[]>> = {
   RestartPod: ['Holding', ...ON_NODES_ONLY],

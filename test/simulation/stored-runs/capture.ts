@@ -40,7 +40,10 @@ function storiesOf(action: ActionName): Story[] {
   const onNodes: Story[] = [
     { schedule: { ...tell({ waitFor: true }, [batch]), workloads }, only: ['AwaitingPods', 'Recovering'] },
     {
-      schedule: { ...tell({ settles: true }, [blink], { shutdown: 'graceful' }), workloads: { ...workloads, apps: [] } },
+      schedule: {
+        ...tell({ settles: true }, [blink], { shutdown: 'graceful' }),
+        workloads: { ...workloads, apps: [] },
+      },
       only: ['Verifying'],
     },
     { schedule: tell({}, [], { conduct: 'suspends' }), only: ['Aborting'] },
