@@ -55,6 +55,8 @@ prometheus:
     secretName: ''
     # -- Key of the CA.
     key: ca.crt
+  # -- More headers for that server, such as `X-Scope-OrgID` for Mimir. They show in the pod's arguments.
+  headers: {}
 
 # -- Name of the cluster in notifications.
 clusterName: ''
@@ -90,6 +92,18 @@ podAnnotations: {}
 podDisruptionBudget:
   # -- Let evictions take only one ready replica at a time.
   enabled: true
+
+networkPolicy:
+  # -- Limit the traffic of the controller's pods. Needs a network plugin that enforces NetworkPolicy.
+  enabled: false
+  # -- Peers that may reach `httpPort`, as in a NetworkPolicy. Empty: any. No other port is open.
+  ingressFrom: []
+  # -- Egress rules for DNS, the API server and HTTPS. Add `to` to narrow them.
+  egress:
+    - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    - ports: [{port: 443, protocol: TCP}, {port: 6443, protocol: TCP}]
+  # -- More egress rules, as for the pods of Prometheus and Alertmanager, or a proxy.
+  extraEgress: []
 
 serviceMonitor:
   # -- Create a ServiceMonitor. Needs the Prometheus Operator.

@@ -4,6 +4,8 @@ import manifest from '../../package.json' with { type: 'json' };
 import type { ControllerFactory } from '../controllers/manager/controller.ts';
 import { clusterNameOption } from './notify-command.ts';
 
+type Headers = Record<string, string>;
+
 interface Flags {
   kubeconfig?: string;
   context?: string;
@@ -22,6 +24,7 @@ interface Flags {
   prometheusUrl?: string;
   prometheusTokenFile?: string;
   prometheusCaFile?: string;
+  prometheusHeader?: Headers;
   notificationsFile?: string;
   clusterName?: string;
   logLevel: string;
@@ -36,6 +39,12 @@ function positive(text: string): number {
 function webAddress(text: string): string {
   if (URL.canParse(text) && ['http:', 'https:'].includes(new URL(text).protocol)) return text;
   throw new InvalidArgumentError('Give a URL that starts with https:// or http://.');
+}
+
+function header(text: string, earlier: Headers | undefined): Headers {
+  const [, name, value = ''] = /^([\w!#$%&'*+.^`|~-]+):([\t -~]*)$/.exec(text) ?? [];
+  if (!name) throw new InvalidArgumentError('Give a name, a colon and a value in ASCII, such as "X-Scope-OrgID: ops".');
+  return { ...earlier, [name.toLowerCase()]: value.trim() };
 }
 
 async function notifierFor({ notificationsFile: file, clusterName }: Flags): Promise<ControllerFactory[]> {
@@ -86,6 +95,7 @@ async function runController(flags: Flags): Promise<void> {
         url: flags.prometheusUrl === undefined ? undefined : new URL(flags.prometheusUrl),
         tokenFile: flags.prometheusTokenFile,
         caFile: flags.prometheusCaFile,
+        headers: flags.prometheusHeader,
       },
     }).concat(notifier),
     log,
@@ -131,6 +141,7 @@ export function controllerCommand(): Command {
     .option('--prometheus-url <url>', 'the Prometheus server that answers gates.blockingQueries', webAddress)
     .option('--prometheus-token-file <file>', 'a bearer token for it, read for each query')
     .option('--prometheus-ca-file <file>', 'the certificates that sign its own')
+    .option('--prometheus-header <header>', 'a header for it, such as "X-Scope-OrgID: ops"; may be repeated', header)
     .option('--notifications-file <file>', 'a YAML list of receivers of notifications, read again when it changes')
     .addOption(clusterNameOption())
     .addOption(

@@ -3,12 +3,14 @@ import { request as secureRequest } from 'node:https';
 import { messageOf } from '../util/errors.ts';
 
 export interface HttpRequest {
-  method: 'GET' | 'POST';
+  method: 'GET' | 'POST' | 'DELETE';
   url: URL;
   headers: OutgoingHttpHeaders;
   body?: string;
   ca?: string;
   timeoutMs: number;
+  /** Of the reply's body. Default: 4 MiB. */
+  mostBytes?: number;
   /** Requests with the same key share this rate. */
   rateLimit?: { key: string; perSecond: number };
 }
@@ -26,7 +28,7 @@ export type Http = (request: HttpRequest) => Promise<HttpReply>;
 const MOST_BODY_BYTES = 4 * 1024 * 1024;
 
 /** Follows no redirect, which would carry credentials to an address that nobody configured. */
-export const http: Http = async ({ method, url, headers, body, ca, timeoutMs }) => {
+export const http: Http = async ({ method, url, headers, body, ca, timeoutMs, mostBytes = MOST_BODY_BYTES }) => {
   const signal = AbortSignal.timeout(Math.ceil(timeoutMs));
   const send = url.protocol === 'https:' ? secureRequest : plainRequest;
   try {
@@ -35,18 +37,22 @@ export const http: Http = async ({ method, url, headers, body, ca, timeoutMs }) 
       const options = { method, headers, ca, allowPartialTrustChain: !!ca, signal };
       send(url, options, resolve).on('error', reject).end(body);
     });
-    return { status: reply.statusCode ?? 0, retryAfter: reply.headers['retry-after'], body: await readBounded(reply) };
+    return {
+      status: reply.statusCode ?? 0,
+      retryAfter: reply.headers['retry-after'],
+      body: await readBounded(reply, mostBytes),
+    };
   } catch (error) {
     throw new Error(signal.aborted ? `no reply within ${timeoutMs / 1000}s` : messageOf(error), { cause: error });
   }
 };
 
-async function readBounded(reply: IncomingMessage): Promise<string | undefined> {
+async function readBounded(reply: IncomingMessage, mostBytes: number): Promise<string | undefined> {
   const chunks: Buffer[] = [];
   let bytes = 0;
   for await (const chunk of reply as AsyncIterable<Buffer>) {
     bytes += chunk.length;
-    if (bytes > MOST_BODY_BYTES) return undefined;
+    if (bytes > mostBytes) return undefined;
     chunks.push(chunk);
   }
   return Buffer.concat(chunks).toString();

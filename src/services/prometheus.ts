@@ -1,19 +1,13 @@
-import { readFile } from 'node:fs/promises';
 import * as z from 'zod';
 import { clip } from '../api/text.ts';
 import type { GateReading } from '../model/facts.ts';
-import { type ErrorClass, ProblemError } from '../model/problem.ts';
-import { messageOf } from '../util/errors.ts';
+import { ProblemError } from '../model/problem.ts';
 import { parseJson } from '../util/json.ts';
-import { type Http, type HttpReply, urlUnder } from './http.ts';
+import { Endpoint, type EndpointOptions, failure } from './endpoint.ts';
+import type { Http, HttpReply } from './http.ts';
 
-export interface PrometheusOptions {
-  url?: URL;
-  tokenFile?: string;
-  caFile?: string;
-}
+export type PrometheusOptions = EndpointOptions;
 
-const TIMEOUT_MS = 10_000;
 const answerSchema = z.object({
   status: z.literal('success'),
   data: z.object({ resultType: z.string(), result: z.array(z.unknown()) }),
@@ -23,32 +17,12 @@ const answerSchema = z.object({
 const seriesSchema = z.object({ metric: z.record(z.string(), z.string()) });
 const errorSchema = z.object({ error: z.string() });
 
-function failure(errorClass: ErrorClass, reason: string, message: string): ProblemError {
-  return new ProblemError({ class: errorClass, reason, message });
-}
-
-/** Read for each query, since both files are rotated in place. */
-async function readOption(flag: string, path: string | undefined): Promise<string | undefined> {
-  try {
-    return path === undefined ? undefined : (await readFile(path, 'utf8')).trim();
-  } catch (error) {
-    throw failure('User', 'PrometheusNotConfigured', `cannot read ${flag}: ${messageOf(error)}`);
-  }
-}
-
 /** What the query returned, as a phrase, or undefined if it returned nothing. */
-function samplesIn({ status, body }: HttpReply): string | undefined {
+function samplesIn({ status, body }: HttpReply, endpoint: Endpoint): string | undefined {
   if (status === 200 && body === undefined) return 'returns too many samples to read';
   const json = parseJson(body);
   const answer = status === 200 && answerSchema.safeParse(json).data;
-  if (!answer) {
-    const guess = [401, 403].includes(status)
-      ? 'access is refused; check the token in --prometheus-token-file'
-      : "the reply is not one of Prometheus's";
-    const words = errorSchema.safeParse(json).data?.error ?? guess;
-    const mayPass = status === 429 || status >= 500;
-    throw failure(mayPass ? 'API' : 'User', 'QueryFailed', `HTTP ${status}: ${words}`);
-  }
+  if (!answer) throw endpoint.unexpected('QueryFailed', status, errorSchema.safeParse(json).data?.error);
   const { result } = answer.data;
   // Thanos and its kin warn of a store that did not answer, whose samples would have closed the gate.
   const warning = answer.warnings.find((text) => !text.startsWith('PromQL info:'));
@@ -66,17 +40,18 @@ function samplesIn({ status, body }: HttpReply): string | undefined {
 }
 
 export class Prometheus {
-  constructor(
-    private readonly options: PrometheusOptions,
-    private readonly http: Http,
-  ) {}
+  private readonly endpoint: Endpoint;
+
+  constructor(options: PrometheusOptions, http: Http) {
+    this.endpoint = new Endpoint('Prometheus', options, http);
+  }
 
   /** A query that fails is part of the reading, and closes the gate. */
   async read(queries: { name: string; query: string }[]): Promise<Pick<GateReading, 'blocking' | 'problem'>> {
     const results = await Promise.all(
       queries.map(async ({ name, query }) => {
         try {
-          const samples = samplesIn(await this.ask(query));
+          const samples = samplesIn(await this.ask(query), this.endpoint);
           return { blocking: samples && `${name} ${samples}` };
         } catch (error) {
           if (!(error instanceof ProblemError)) throw error;
@@ -91,33 +66,12 @@ export class Prometheus {
     };
   }
 
-  private async ask(query: string): Promise<HttpReply> {
-    const { url, tokenFile, caFile } = this.options;
-    if (!url) {
-      throw failure(
-        'User',
-        'PrometheusNotConfigured',
-        "the controller has no --prometheus-url; set the chart's prometheus.url",
-      );
-    }
-    const token = await readOption('--prometheus-token-file', tokenFile);
-    const ca = await readOption('--prometheus-ca-file', caFile);
-    const headers = {
-      'content-type': 'application/x-www-form-urlencoded',
-      ...(token && { authorization: `Bearer ${token}` }),
-    };
-    const body = new URLSearchParams({ query, partial_response: 'false' }).toString();
-    try {
-      return await this.http({
-        method: 'POST',
-        url: urlUnder(url, '/api/v1/query'),
-        headers,
-        body,
-        ca,
-        timeoutMs: TIMEOUT_MS,
-      });
-    } catch (error) {
-      throw failure('API', 'PrometheusUnreachable', `cannot reach Prometheus: ${messageOf(error)}`);
-    }
+  private ask(query: string): Promise<HttpReply> {
+    return this.endpoint.call({
+      method: 'POST',
+      path: '/api/v1/query',
+      contentType: 'application/x-www-form-urlencoded',
+      body: new URLSearchParams({ query, partial_response: 'false' }).toString(),
+    });
   }
 }

@@ -24,6 +24,7 @@ const PROMETHEUS = [
   'bearerToken.secretName=token',
   'ca.secretName=ca',
   'ca.key=root.pem',
+  'headers.X-Scope-OrgID=ops',
 ].map((setting) => `prometheus.${setting}`);
 const setFlags = (settings: string[]): string[] => settings.map((setting) => `--set=${setting}`);
 
@@ -57,6 +58,8 @@ describe('the chart', () => {
     ['prometheus.url=prometheus:9090', /prometheus.url/],
     ['imagePullSecrets={name}', /imagePullSecrets/],
     ['prometheus.ca.secretName=ca', /need prometheus\.url/],
+    ['networkPolicy.enabled=true,hostNetwork=true', /no effect on pods with hostNetwork/],
+    ['notifications[0].name=a,notifications[0].format=slack,notifications[0].url=https://chat', /url/],
   ])('refuses %s', async (setting, message) => {
     const { stderr } = await sandbox.helm(['template', CHART, '--kube-version=1.30.0', `--set=${setting}`], {
       allowFailure: true,
@@ -92,8 +95,26 @@ describe('the chart', () => {
     const [token, ca] = volumes[0].projected.sources.map(({ secret }: Json) => secret);
 
     expect([token.name, ca.name, ca.items[0].key]).toEqual(['token', 'ca', 'root.pem']);
+    expect(args).toContain('--prometheus-header=X-Scope-OrgID: ops');
     expect(args).toContain(`--prometheus-token-file=${volumeMounts[0].mountPath}/${token.items[0].path}`);
     expect(args).toContain(`--prometheus-ca-file=${volumeMounts[0].mountPath}/${ca.items[0].path}`);
+  });
+
+  test.concurrent('has an optional NetworkPolicy for its pods, which the API server accepts', async () => {
+    const objects = await render(
+      'networkPolicy.enabled=true',
+      'networkPolicy.ingressFrom[0].namespaceSelector.matchLabels.team=monitoring',
+      'networkPolicy.extraEgress[0].ports[0].port=9093',
+      'httpPort=9000',
+    );
+    const policy = objects['NetworkPolicy/nodereload'];
+    const { podSelector, ingress, egress } = policy.spec;
+
+    await sandbox.kubectl(['create', '--dry-run=server', '--filename=-'], { input: JSON.stringify(policy) });
+    expect(objects['Deployment/nodereload'].spec.template.metadata.labels).toMatchObject(podSelector.matchLabels);
+    expect(ingress).toMatchObject([{ ports: [{ port: 9000 }], from: [{ namespaceSelector: {} }] }]);
+    expect(egress.flatMap(({ ports }: Json) => ports.map(({ port }: Json) => port))).toEqual([53, 53, 443, 6443, 9093]);
+    expect(await render()).not.toHaveProperty(['NetworkPolicy/nodereload']);
   });
 
   test.concurrent('keeps the label by which a drain spares the controller', async () => {

@@ -44,17 +44,22 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | 
 - --instaclustr-qps={{ . }}
 {{- end }}
 {{- end }}
-{{- with .Values.prometheus }}
+{{- range $service := list "prometheus" }}
+{{- with get $.Values $service }}
 {{- if .url }}
-- {{ printf "--prometheus-url=%s" .url | quote }}
-{{- else if or .bearerToken.secretName .ca.secretName }}
-{{- fail "prometheus.bearerToken and prometheus.ca need prometheus.url; set it, or remove them" }}
+- {{ printf "--%s-url=%s" $service .url | quote }}
+{{- else if or (.bearerToken).secretName (.ca).secretName .headers }}
+{{- fail (printf "%s.bearerToken, .ca and .headers need %s.url; set it, or remove them" $service $service) }}
 {{- end }}
-{{- if .bearerToken.secretName }}
-- --prometheus-token-file=/etc/nodereload/prometheus/token
+{{- if (.bearerToken).secretName }}
+- --{{ $service }}-token-file=/etc/nodereload/{{ $service }}/token
 {{- end }}
-{{- if .ca.secretName }}
-- --prometheus-ca-file=/etc/nodereload/prometheus/ca.crt
+{{- if (.ca).secretName }}
+- --{{ $service }}-ca-file=/etc/nodereload/{{ $service }}/ca.crt
+{{- end }}
+{{- range $name, $value := .headers }}
+- {{ printf "--%s-header=%s: %s" $service $name $value | quote }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- if .Values.notifications }}
@@ -92,10 +97,10 @@ notifications:
 {{- end }}
 
 {{- define "nodereload.serviceFiles" -}}
-{{- if .bearerToken.secretName }}
-{{ include "nodereload.secretFile" (list .bearerToken.secretName .bearerToken.key "token") }}
+{{- if (.bearerToken).secretName }}
+{{ include "nodereload.secretFile" (list .bearerToken.secretName (.bearerToken.key | default "token") "token") }}
 {{- end }}
-{{- if .ca.secretName }}
-{{ include "nodereload.secretFile" (list .ca.secretName .ca.key "ca.crt") }}
+{{- if (.ca).secretName }}
+{{ include "nodereload.secretFile" (list .ca.secretName (.ca.key | default "ca.crt") "ca.crt") }}
 {{- end }}
 {{- end }}

@@ -31,7 +31,7 @@ export function stallOf(run: StoredRun, now: number): Stall | undefined {
     const { reason, message } = condition;
     return { key: `${reason}/${status.observedGeneration}/${status.completedNodes.length}`, reason, message };
   }
-  const { phase, reason, message, waitingSince } = status as Status & { waitingSince?: string };
+  const { phase, reason, message, waitingSince } = status;
   if (phase !== 'Waiting' || !waitingSince || waitsAsPlanned(status)) return undefined;
   if (now - Date.parse(waitingSince) < LONG_WAIT_MS) return undefined;
   return {

@@ -66,6 +66,27 @@ describe('a receiver hears', () => {
     expect(await heardAfter(statuses)).toEqual(['Started', 'Stalled', 'Stalled']);
   });
 
+  test.each([
+    ['BudgetExhausted', undefined, ['Stalled']],
+    ['Soaking', undefined, ['Stalled']],
+    ['Soaking', at(0), []],
+    ['OutsideWindow', undefined, []],
+    ['Frozen', undefined, []],
+  ])('after an hour of %s, with a soak since %s: %j', async (reason, soakStartedAt, events) => {
+    const bench = await new Bench().start();
+    const stages = [{ name: 'all', phase: 'Soaking', progress: '', soakStartedAt }];
+    bench.put({ ...planned, phase: 'Waiting', reason, waitingSince: at(0), stages });
+    for (const [minutes, expected] of [
+      [58, []],
+      [2, events],
+      [600, events],
+    ]) {
+      bench.clock.time += minutes * 60_000;
+      await bench.pass(30);
+      expect(bench.heard()).toEqual(['Started', ...expected]);
+    }
+  });
+
   test('of a corrupt status, and nothing again once it is fixed', async () => {
     const heard = await heardAfter([aFailed, { ...aFailed, runUID: 'other' }, aFailed]);
     expect(heard).toEqual(['Started', 'NodeFailed a', 'Failed', 'Stalled']);

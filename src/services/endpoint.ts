@@ -1,0 +1,87 @@
+import { readFile } from 'node:fs/promises';
+import { type ErrorClass, ProblemError } from '../model/problem.ts';
+import { messageOf } from '../util/errors.ts';
+import { type Http, type HttpReply, type HttpRequest, urlUnder } from './http.ts';
+
+export interface EndpointOptions {
+  url?: URL;
+  tokenFile?: string;
+  caFile?: string;
+  /** With names in lower case. */
+  headers?: Record<string, string>;
+}
+
+export interface Call extends Pick<HttpRequest, 'method' | 'body' | 'mostBytes'> {
+  path: string;
+  query?: [string, string][];
+  contentType?: string;
+}
+
+const TIMEOUT_MS = 10_000;
+const REASONS = {
+  Prometheus: { notConfigured: 'PrometheusNotConfigured', unreachable: 'PrometheusUnreachable' },
+  Alertmanager: { notConfigured: 'AlertmanagerNotConfigured', unreachable: 'AlertmanagerUnreachable' },
+};
+
+export function failure(errorClass: ErrorClass, reason: string, message: string): ProblemError {
+  return new ProblemError({ class: errorClass, reason, message });
+}
+
+/** Prometheus or Alertmanager, as its flags describe it. Every error is a `ProblemError`. */
+export class Endpoint {
+  private readonly flag: string;
+
+  constructor(
+    private readonly name: keyof typeof REASONS,
+    private readonly options: EndpointOptions,
+    private readonly http: Http,
+  ) {
+    this.flag = name.toLowerCase();
+  }
+
+  async call({ path, query = [], contentType, ...request }: Call): Promise<HttpReply> {
+    const { name, flag, options } = this;
+    if (!options.url) {
+      throw failure(
+        'User',
+        REASONS[name].notConfigured,
+        `the controller has no --${flag}-url; set the chart's ${flag}.url`,
+      );
+    }
+    const token = await this.read('token-file', options.tokenFile);
+    const ca = await this.read('ca-file', options.caFile);
+    const headers = {
+      ...options.headers,
+      ...(contentType && { 'content-type': contentType }),
+      ...(token && { authorization: `Bearer ${token}` }),
+    };
+    const url = urlUnder(options.url, path);
+    for (const [key, value] of query) url.searchParams.append(key, value);
+    try {
+      return await this.http({ ...request, url, headers, ca, timeoutMs: TIMEOUT_MS });
+    } catch (error) {
+      throw failure('API', REASONS[name].unreachable, `cannot reach ${name}: ${messageOf(error)}`);
+    }
+  }
+
+  /** For a reply that is not the one asked for. `words` are the server's own, if it gave any. */
+  unexpected(reason: string, status: number, words?: string): ProblemError {
+    const guess = [401, 403].includes(status)
+      ? `access is refused; check the token in --${this.flag}-token-file`
+      : `the reply is not one of ${this.name}'s`;
+    return failure(status === 429 || status >= 500 ? 'API' : 'User', reason, `HTTP ${status}: ${words ?? guess}`);
+  }
+
+  /** Read for each call, since both files are rotated in place. */
+  private async read(option: string, path: string | undefined): Promise<string | undefined> {
+    try {
+      return path === undefined ? undefined : (await readFile(path, 'utf8')).trim();
+    } catch (error) {
+      throw failure(
+        'User',
+        REASONS[this.name].notConfigured,
+        `cannot read --${this.flag}-${option}: ${messageOf(error)}`,
+      );
+    }
+  }
+}
