@@ -142,7 +142,7 @@ spec:
                     - rule: size(self) > 0 && self[0] != ''
                       message: must start with the program to run, such as [systemctl, reboot]
                 podTemplate:
-                  description: The pod to run on each Node. Needed for action Job. Fixed.
+                  description: "For action Job: the pod to run on each Node. For Reboot, instead of command: a pod that runs on another Node, and reboots the machine from outside. Fixed."
                   type: object
                   properties:
                     metadata:
@@ -308,6 +308,48 @@ spec:
                       x-kubernetes-validations:
                         - rule: has(self.command) != has(self.podTemplate)
                           message: set exactly one of command and podTemplate
+                    drained:
+                      description: Runs on the drained Node, before the trigger. From its start the Node is seen through. For actions on Nodes.
+                      type: object
+                      properties:
+                        command:
+                          maxItems: 256
+                          type: array
+                          items:
+                            type: string
+                            maxLength: 16384
+                          description: A program and its arguments, run on the host. For actions on Nodes.
+                          x-kubernetes-validations:
+                            - rule: size(self) > 0 && self[0] != ''
+                              message: must start with the program to run, such as [systemctl, reboot]
+                        podTemplate:
+                          description: "A pod in the run's namespace: on the Node for actions on Nodes, else anywhere."
+                          type: object
+                          properties:
+                            metadata:
+                              description: Labels and annotations of the pod.
+                              type: object
+                              properties:
+                                labels:
+                                  description: Labels of the pod.
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                annotations:
+                                  description: Annotations of the pod.
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                            spec:
+                              type: object
+                              properties: {}
+                              description: "A pod spec: see `kubectl explain pod.spec`. The controller sets restartPolicy, and adds NODE_ID to every container."
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                            - spec
+                      x-kubernetes-validations:
+                        - rule: has(self.command) != has(self.podTemplate)
+                          message: set exactly one of command and podTemplate
                     after:
                       description: Runs once the node is healthy, before the uncordon.
                       type: object
@@ -350,6 +392,45 @@ spec:
                       x-kubernetes-validations:
                         - rule: has(self.command) != has(self.podTemplate)
                           message: set exactly one of command and podTemplate
+                rescue:
+                  description: "For Reboot: what to do, once, for a Node that is neither Ready nor on a new boot ID. The node then gets a new nodeTimeout. Fixed."
+                  type: object
+                  properties:
+                    after:
+                      type: string
+                      maxLength: 32
+                      description: How long after its trigger. It must be below nodeTimeout.
+                      x-kubernetes-validations:
+                        - rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$') && duration(self) <= duration('8760h') && duration(self) >= duration('1ms')
+                          message: must be a duration such as 90s, 10m or 1h30m, above zero and at most 8760h
+                    podTemplate:
+                      type: object
+                      properties:
+                        metadata:
+                          description: Labels and annotations of the pod.
+                          type: object
+                          properties:
+                            labels:
+                              description: Labels of the pod.
+                              type: object
+                              additionalProperties:
+                                type: string
+                            annotations:
+                              description: Annotations of the pod.
+                              type: object
+                              additionalProperties:
+                                type: string
+                        spec:
+                          type: object
+                          properties: {}
+                          description: "A pod spec: see `kubectl explain pod.spec`. The controller sets restartPolicy, and adds NODE_ID to every container."
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                        - spec
+                      description: A pod that power-cycles the machine. It runs on another Node.
+                  required:
+                    - after
+                    - podTemplate
                 nodeLabels:
                   description: Labels that a Node gets with its hold, and loses with its uncordon or release. Fixed.
                   type: object
@@ -697,8 +778,14 @@ spec:
                   fieldPath: .podTemplate
                 - rule: "!(has(self.command)) || self.action in ['Reboot', 'HostCommand']"
                   message: command has a meaning only for action Reboot, HostCommand; remove it
-                - rule: "!(has(self.podTemplate)) || self.action in ['Job']"
-                  message: podTemplate has a meaning only for action Job; remove it
+                - rule: "!(has(self.podTemplate)) || self.action in ['Job', 'Reboot']"
+                  message: podTemplate has a meaning only for action Job, Reboot; remove it
+                - rule: self.action != 'Reboot' || !has(self.command) || !has(self.podTemplate)
+                  message: a Reboot takes a command for the host or a podTemplate that acts from outside; remove one
+                - rule: "!(has(self.rescue)) || self.action in ['Reboot']"
+                  message: rescue has a meaning only for action Reboot; remove it
+                - rule: "!has(self.rescue) || duration(self.rescue.after) < duration(self.nodeTimeout)"
+                  message: rescue.after must be below nodeTimeout, or the node would fail first; lower it, or raise nodeTimeout
                 - rule: "!(has(self.instaclustr)) || self.action in ['Instaclustr']"
                   message: instaclustr has a meaning only for action Instaclustr; remove it
                 - rule: "!(has(self.selector)) || self.action in ['Reboot', 'HostCommand', 'Job', 'RestartPod']"
@@ -729,6 +816,8 @@ spec:
                   message: hooks.before.command has a meaning only for action Reboot, HostCommand, Job; remove it
                 - rule: "!(has(self.hooks) && has(self.hooks.after) && has(self.hooks.after.command)) || self.action in ['Reboot', 'HostCommand', 'Job']"
                   message: hooks.after.command has a meaning only for action Reboot, HostCommand, Job; remove it
+                - rule: "!(has(self.hooks) && has(self.hooks.drained)) || self.action in ['Reboot', 'HostCommand', 'Job']"
+                  message: hooks.drained has a meaning only for action Reboot, HostCommand, Job; remove it
                 - rule: "!(has(self.drain) && has(self.drain.waitFor)) || (has(self.drain.enabled) ? self.drain.enabled : self.action in ['Reboot'])"
                   message: drain.waitFor protects no pod unless the Node is drained; set drain.enabled to true
                 - rule: "!has(self.approvedStages) || self.approvedStages.all(name, has(self.stages) && self.stages.exists(stage, stage.name == name))"
@@ -764,6 +853,9 @@ spec:
                 - rule: "has(self.nodeLabels) ? has(oldSelf.nodeLabels) && self.nodeLabels == oldSelf.nodeLabels : !has(oldSelf.nodeLabels)"
                   message: nodeLabels is fixed once the run is created; undo the edit, or create a new NodeReload
                   fieldPath: .nodeLabels
+                - rule: "has(self.rescue) ? has(oldSelf.rescue) && self.rescue == oldSelf.rescue : !has(oldSelf.rescue)"
+                  message: rescue is fixed once the run is created; undo the edit, or create a new NodeReload
+                  fieldPath: .rescue
             status:
               type: object
               properties:
@@ -832,7 +924,7 @@ spec:
                         type: boolean
                       step:
                         type: string
-                        description: "The state of its machine. One of: Holding, BeforeHook, Cordoning, AwaitingPods, Draining, Detaching, Preparing, Triggering, Reloading, Aborting, Settling, AfterHook, Verifying, Recovering, Releasing."
+                        description: "The state of its machine. One of: Holding, BeforeHook, Cordoning, AwaitingPods, Draining, Detaching, Preparing, DrainedHook, Triggering, Reloading, Rescuing, Aborting, Settling, AfterHook, Verifying, Recovering, Releasing."
                       message:
                         type: string
                         description: What it waits for.
@@ -863,6 +955,9 @@ spec:
                       drainBlocked:
                         description: A blocked eviction has been reported.
                         type: boolean
+                      committed:
+                        description: Its drained hook has started, so it is no longer given back.
+                        type: boolean
                       triggeredAt:
                         type: string
                         description: When the reload was decided. From then on it is seen through.
@@ -884,7 +979,7 @@ spec:
                         properties:
                           reason:
                             type: string
-                            description: "Why it failed. One of: NodeNotFound, DrainRefused, DrainTimeout, ReloadFailed, ReloadTimeout, HookFailed, NodeLost, WorkloadsNotRecovered."
+                            description: "Why it failed. One of: NodeNotFound, DrainRefused, DrainTimeout, ReloadFailed, ReloadTimeout, HookFailed, NodeLost, NodeUnsupported, WorkloadsNotRecovered."
                           message:
                             type: string
                             description: What happened. With very many failures, only the first ones keep a message.
@@ -939,7 +1034,7 @@ spec:
                         type: boolean
                       reason:
                         type: string
-                        description: "Why it failed. One of: NodeNotFound, DrainRefused, DrainTimeout, ReloadFailed, ReloadTimeout, HookFailed, NodeLost, WorkloadsNotRecovered."
+                        description: "Why it failed. One of: NodeNotFound, DrainRefused, DrainTimeout, ReloadFailed, ReloadTimeout, HookFailed, NodeLost, NodeUnsupported, WorkloadsNotRecovered."
                       message:
                         type: string
                         description: What happened. With very many failures, only the first ones keep a message.

@@ -22,7 +22,7 @@ export interface Target {
 
 /** Starts a reload, and reports what it can see of it. */
 export interface Mechanism {
-  /** Throws if credentials, permissions or pod templates will not do. */
+  /** Throws if its credentials will not do. */
   preflight?(run: Run): Promise<void>;
   /**
    * Starts the reload, at most once however often it is called for one stored intent.

@@ -1,8 +1,8 @@
 import type { Action, Parts } from './action.ts';
-import { JobOnNode } from './mechanisms/job-on-node.ts';
+import { NodeJob } from './mechanisms/node-job.ts';
 import { NodeTarget } from './targets/node.ts';
 
 /** Runs a command on the host of a Node. */
 export function hostCommandAction(parts: Parts): Action {
-  return { target: new NodeTarget(parts), mechanism: new JobOnNode('command', parts), proof: 'JobSucceeded' };
+  return { target: new NodeTarget(parts), mechanism: new NodeJob(parts), proof: 'JobSucceeded' };
 }

@@ -1,8 +1,8 @@
 import type { Action, Parts } from './action.ts';
-import { JobOnNode } from './mechanisms/job-on-node.ts';
+import { NodeJob } from './mechanisms/node-job.ts';
 import { NodeTarget } from './targets/node.ts';
 
-/** Reboots a Node with a command on its host. */
+/** Reboots a Node with a command on its host, or with the user's pod from outside. */
 export function rebootAction(parts: Parts): Action {
-  return { target: new NodeTarget(parts), mechanism: new JobOnNode('reboot', parts), proof: 'NewBootID' };
+  return { target: new NodeTarget(parts), mechanism: new NodeJob(parts), proof: 'NewBootID' };
 }

@@ -27,12 +27,14 @@ export const WAIT_ANNOTATION = `${GROUP}/wait`;
 export const JOB_FINALIZER = `${GROUP}/record-result`;
 export const RUN_UID_LABEL = `${GROUP}/run-uid`;
 export const ROLE_LABEL = `${GROUP}/role`;
+/** On a pod that acts on a Node from another one. */
+export const OUTSIDE_LABEL = `${GROUP}/outside`;
 /** On a Job: whose it is and what it was asked to do. Enough to see it through when its run is gone. */
 export const JOB_METADATA_ANNOTATION = `${GROUP}/order`;
 
-export const JOB_ROLES = ['reboot', 'command', 'job', 'before', 'after'] as const;
+export const JOB_ROLES = ['reboot', 'command', 'job', 'before', 'after', 'drained', 'rescue'] as const;
 export type JobRole = (typeof JOB_ROLES)[number];
-export type HookRole = Extract<JobRole, 'before' | 'after'>;
+export type HookRole = Extract<JobRole, 'before' | 'drained' | 'after'>;
 
 export const MAX_NODES = 5000;
 /** Entries of active nodes are the largest in status, so their number is capped whatever maxUnavailable says. */

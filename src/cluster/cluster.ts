@@ -6,6 +6,8 @@ export interface HostPodOptions {
   image: string;
   pullPolicy?: string;
   pullSecrets?: string[];
+  /** With it, a kubelet under pressure or without room still admits the pod. */
+  priorityClass?: string;
 }
 
 export interface Cluster {

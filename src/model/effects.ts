@@ -1,5 +1,5 @@
 // What the machines ask for. An effect is derived anew from stored state on every reconcile, so each is safe to repeat.
-import type { HookRole } from '../api/constants.ts';
+import type { HookRole, JobRole } from '../api/constants.ts';
 import type { ActiveNode } from '../api/nodereload/status.ts';
 import type { HoldRecord } from './facts.ts';
 import type { PodRecord } from './pod-record.ts';
@@ -9,9 +9,12 @@ export type NodeEffect = { node: ActiveNode } & (
   | { type: 'Hold'; cordon: boolean; record?: PodRecord }
   /** Returns the Node to service, and keeps the hold. */
   | { type: 'Uncordon' }
-  /** Deletes the trigger's Job and its pod. It is refused as `NotFound` if there is no such Job. */
-  | { type: 'Abort' }
-  | { type: 'RunHook'; role: HookRole }
+  /** Deletes a Job, by default the trigger's, and its pod. It is refused as `NotFound` if there is no such Job. */
+  | { type: 'Abort'; role?: JobRole }
+  /** Tries the run's pods for this Node as dry runs. */
+  | { type: 'TryPods' }
+  | { type: 'RunHook'; role: HookRole; stayingPods?: string[] }
+  | { type: 'Rescue' }
   | { type: 'Evict'; pods: PodRef[] }
   | { type: 'ResolveVolumes'; pods: Pod[] }
   | ({ type: 'Trigger' } & TriggerTerms)
@@ -49,6 +52,7 @@ type EventReason =
   | 'UnknownSkip'
   | 'NodeDrained'
   | 'ReloadTriggered'
+  | 'RescueTriggered'
   | 'NodeCompleted'
   | 'NodeFailed'
   | 'NodeSkipped'

@@ -3,6 +3,7 @@ import type { Amount } from '../api/fields.ts';
 import type { ActiveNode, Baseline, Operation } from '../api/nodereload/status.ts';
 import type { Labels } from '../api/selector.ts';
 import type { JobFacts, JobStatus } from './jobs.ts';
+import type { Admitted } from './payloads.ts';
 import type { PodRecord } from './pod-record.ts';
 import type { NodePodFacts, PodFacts } from './pods.ts';
 import type { Problem } from './problem.ts';
@@ -22,11 +23,15 @@ export interface TargetFacts {
   uid?: string;
   /** Why it is not healthy, to follow its name: "is not Ready". Absent while it is healthy. */
   unhealthyReason?: string;
+  /** It does not count as healthy yet, but it serves, so reloading it is a disruption. */
+  warmingUp?: boolean;
   /** When its health last changed, by its own clock. */
   healthMark?: string;
   group?: string;
   controlPlane?: boolean;
   bootID?: string;
+  labels?: Labels;
+  os?: string;
   /** The kubelet reports Ready, whether or not the Node is healthy. */
   ready?: boolean;
   /** `Deleting`: it has a deletion timestamp. `Tainted`: an autoscaler is about to remove it. */
@@ -51,8 +56,12 @@ export interface OperationFacts {
 /** What a mechanism can see of the reload of one node. */
 export interface Evidence {
   job?: JobStatus;
+  /** The Job of the same work in an earlier attempt. */
+  earlierJob?: JobStatus;
   /** Its pod would do nothing after the deadline, however late the request for it lands. */
   guarded?: boolean;
+  /** Its pod runs on another Node. */
+  outside?: boolean;
   /** The pod that has the node's name now. `recreator` is the `Kind/name` that would replace it. */
   pod?: PodFacts & { recreator?: string; scaledAway: boolean };
   instaclustr?: OperationFacts;
@@ -102,6 +111,9 @@ export interface NodeFacts {
   pods?: NodePodFacts;
   /** Of the hook of its present step. */
   hookJob?: JobStatus;
+  rescueJob?: JobStatus;
+  /** Once its pods have been tried as dry runs. */
+  admitted?: Admitted[];
 }
 
 export interface Holder {
@@ -166,7 +178,12 @@ export interface World {
   /** A pod on this Node that `gates.blockingPods` selects. */
   blockingPod(nodeID: string): string | undefined;
   node(node: ActiveNode): NodeFacts;
-  jobs(): JobFacts[];
+  /** Of this run, for one node or for all. */
+  jobs(nodeID?: string): JobFacts[];
+  /** A pod on this Node that acts on another from outside, for any run. */
+  outsidePod(nodeID: string): string | undefined;
+  /** The Nodes that are healthy, schedulable and not held. */
+  freeNodeIDs(): string[];
 }
 
 /** A Node that carries a run's hold. */

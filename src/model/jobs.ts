@@ -11,6 +11,8 @@ export const jobMetadataSchema = z.object({
   deadline: z.iso.datetime({ offset: true }),
   /** An earlier request for the same Job may still be on its way. */
   repeated: z.boolean().optional(),
+  /** Its pod runs on another Node, where no boot ID can stop it. */
+  outside: z.boolean().optional(),
   settleMs: z.number().optional(),
   bootID: z.string().optional(),
 });
@@ -41,7 +43,10 @@ export interface Job {
 }
 
 export interface JobStatus extends Job {
-  pod?: { phase?: string; terminating: boolean; report?: PodReport };
+  /** The last lines of a pod that is running past its deadline, or when to read them. */
+  output?: string;
+  outputDueAt?: number;
+  pod?: { nodeName?: string; phase?: string; terminating: boolean; report?: PodReport };
   /** Some container of its pod has been seen to run, even if that pod no longer shows it. */
   started?: boolean;
   /** Why it has no pod, by its Events, and when to read them again. */

@@ -24,6 +24,8 @@ export interface Pod extends PodRef {
   unschedulable?: boolean;
   /** It tolerates a cordon, or its creator chose its Node. */
   ignoresCordon?: boolean;
+  /** It is the pod of one of our Jobs, and acts on another Node than its own. */
+  outside?: boolean;
   /** It is annotated so that no node waits for it. */
   noWait?: boolean;
   terminating: boolean;

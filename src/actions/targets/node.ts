@@ -10,9 +10,19 @@ import type { Parts, Target } from '../action.ts';
 const MOST_REMEMBERED = 1000;
 
 export function nodeFacts(node: CachedNode): TargetFacts {
-  const { uid, ready, healthChangedAt: healthMark, controlPlane, bootID, removal } = node;
+  const { uid, ready, healthChangedAt: healthMark, controlPlane, bootID, removal, labels, os } = node;
   const noNetwork = node.networkUnavailable ? 'has no pod network (NetworkUnavailable)' : undefined;
-  return { uid, ready, unhealthyReason: ready ? noNetwork : 'is not Ready', healthMark, controlPlane, bootID, removal };
+  return {
+    uid,
+    ready,
+    unhealthyReason: ready ? noNetwork : 'is not Ready',
+    healthMark,
+    controlPlane,
+    bootID,
+    removal,
+    labels,
+    os,
+  };
 }
 
 export class NodeTarget implements Target {

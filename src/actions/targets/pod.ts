@@ -51,6 +51,7 @@ export class PodTarget implements Target {
     const unready = pod.ready ? early : 'is not Ready';
     return {
       unhealthyReason: evictor.isLeaving(pod) ? 'is terminating' : unready,
+      warmingUp: pod.ready && !evictor.isLeaving(pod) && early !== undefined,
       healthMark: pod.readyChangedAt,
       owner: () => this.ownerFacts(run, recreatorOf(caches, pod)),
     };

@@ -12,6 +12,7 @@ export const FIXED_FIELDS = [
   'stages',
   'hooks',
   'nodeLabels',
+  'rescue',
 ] as const;
 
 const ON_NODES = ACTIONS.filter((action) => TRAITS[action].target === 'Node');
@@ -64,7 +65,16 @@ export const SPEC_RULES: Rule[] = [
   neededBy('HostCommand', 'command'),
   neededBy('Job', 'podTemplate'),
   onlyFor(['Reboot', 'HostCommand'], 'command'),
-  onlyFor(['Job'], 'podTemplate'),
+  onlyFor(['Job', 'Reboot'], 'podTemplate'),
+  {
+    rule: "self.action != 'Reboot' || !has(self.command) || !has(self.podTemplate)",
+    message: 'a Reboot takes a command for the host or a podTemplate that acts from outside; remove one',
+  },
+  onlyFor(['Reboot'], 'rescue'),
+  {
+    rule: '!has(self.rescue) || duration(self.rescue.after) < duration(self.nodeTimeout)',
+    message: 'rescue.after must be below nodeTimeout, or the node would fail first; lower it, or raise nodeTimeout',
+  },
   onlyFor(['Instaclustr'], 'instaclustr'),
   ...['selector', 'topologyKey', 'drain'].map((path) => onlyFor(IN_CLUSTER, path)),
   onlyFor(IN_CLUSTER, 'stages[].selector', 'has(self.stages) && self.stages.exists(stage, has(stage.selector))'),
@@ -79,6 +89,7 @@ export const SPEC_RULES: Rule[] = [
     'gates.blockingPods',
     'hooks.before.command',
     'hooks.after.command',
+    'hooks.drained',
   ].map((path) => onlyFor(ON_NODES, path)),
   {
     rule: `!(${has('drain.waitFor')}) || (has(self.drain.enabled) ? self.drain.enabled : self.action in ${listOf(DRAINING)})`,

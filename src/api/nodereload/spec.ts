@@ -151,7 +151,11 @@ export const specSchema = z
     command: command(
       'A program and its arguments, run on each host. Needed for HostCommand. Default for Reboot: [systemctl, reboot]. Fixed.',
     ).optional(),
-    podTemplate: podTemplate.optional().describe('The pod to run on each Node. Needed for action Job. Fixed.'),
+    podTemplate: podTemplate
+      .optional()
+      .describe(
+        'For action Job: the pod to run on each Node. For Reboot, instead of command: a pod that runs on another Node, and reboots the machine from outside. Fixed.',
+      ),
     instaclustr: instaclustr.optional().describe('Settings of action Instaclustr. Fixed.'),
     topologyKey: z
       .string()
@@ -172,10 +176,24 @@ export const specSchema = z
     hooks: z
       .object({
         before: hook.optional().describe('Runs before the cordon.'),
+        drained: hook
+          .optional()
+          .describe(
+            'Runs on the drained Node, before the trigger. From its start the Node is seen through. For actions on Nodes.',
+          ),
         after: hook.optional().describe('Runs once the node is healthy, before the uncordon.'),
       })
       .optional()
       .describe('Work to do around each reload. A hook that fails, fails its node. Fixed.'),
+    rescue: z
+      .object({
+        after: duration('How long after its trigger. It must be below nodeTimeout.'),
+        podTemplate: podTemplate.describe('A pod that power-cycles the machine. It runs on another Node.'),
+      })
+      .optional()
+      .describe(
+        'For Reboot: what to do, once, for a Node that is neither Ready nor on a new boot ID. The node then gets a new nodeTimeout. Fixed.',
+      ),
     nodeLabels: labelMap(
       'Labels that a Node gets with its hold, and loses with its uncordon or release. Fixed.',
     ).optional(),

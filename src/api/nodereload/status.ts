@@ -19,6 +19,7 @@ const FAILURE_REASONS = [
   'ReloadTimeout',
   'HookFailed',
   'NodeLost',
+  'NodeUnsupported',
   'WorkloadsNotRecovered',
 ] as const;
 const OUTCOMES = ['Completed', 'Failed', 'Requeued'] as const;
@@ -71,6 +72,7 @@ const activeNode = pendingNode.extend({
   starved: flag('Its pods need the room of other drained Nodes, which are given back.'),
   removing: flag('Someone began to remove its Node while that was healthy.'),
   drainBlocked: z.boolean().optional().describe('A blocked eviction has been reported.'),
+  committed: flag('Its drained hook has started, so it is no longer given back.'),
   triggeredAt: time('When the reload was decided. From then on it is seen through.').optional(),
   deadline: time('When the present step times out.').optional(),
   healthySince: time('Since when it has been healthy after its reload.').optional(),
@@ -179,4 +181,9 @@ export function countedNodes(lists: NodeLists): PendingNode[] {
 
 export function isDrainBlocked({ step, drainBlocked }: ActiveNode): boolean {
   return drainBlocked === true && step === 'Draining';
+}
+
+/** Whether the node is seen through, whatever happens to its run. */
+export function isCommitted({ triggeredAt, committed }: Pick<ActiveNode, 'triggeredAt' | 'committed'>): boolean {
+  return triggeredAt !== undefined || committed === true;
 }

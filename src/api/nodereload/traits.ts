@@ -1,3 +1,5 @@
+import type { JobRole } from '../constants.ts';
+
 export const ACTIONS = ['Reboot', 'HostCommand', 'Job', 'RestartPod', 'Instaclustr'] as const;
 export type ActionName = (typeof ACTIONS)[number];
 
@@ -7,6 +9,8 @@ export interface Traits {
   target: 'Node' | 'Pod' | 'Instaclustr node';
   /** For messages: "the reboot of worker-1". */
   noun: string;
+  /** Of the Job that reloads a node, if one does. */
+  role?: JobRole;
   drainsByDefault: boolean;
   defaultSettleTime: string;
   defaultCommand?: string[];
@@ -18,13 +22,28 @@ export const TRAITS: Record<ActionName, Traits> = {
   Reboot: {
     target: 'Node',
     noun: 'reboot',
+    role: 'reboot',
     drainsByDefault: true,
     defaultSettleTime: '0s',
     defaultCommand: ['systemctl', 'reboot'],
     baselineBytes: 79,
   },
-  HostCommand: { target: 'Node', noun: 'command', drainsByDefault: false, defaultSettleTime: '60s', baselineBytes: 41 },
-  Job: { target: 'Node', noun: 'Job', drainsByDefault: false, defaultSettleTime: '60s', baselineBytes: 41 },
+  HostCommand: {
+    target: 'Node',
+    noun: 'command',
+    role: 'command',
+    drainsByDefault: false,
+    defaultSettleTime: '60s',
+    baselineBytes: 41,
+  },
+  Job: {
+    target: 'Node',
+    noun: 'Job',
+    role: 'job',
+    drainsByDefault: false,
+    defaultSettleTime: '60s',
+    baselineBytes: 41,
+  },
   RestartPod: { target: 'Pod', noun: 'restart', drainsByDefault: false, defaultSettleTime: '0s', baselineBytes: 210 },
   Instaclustr: {
     target: 'Instaclustr node',

@@ -71,5 +71,5 @@ export async function survey(client: KubeClient, run: Run): Promise<Survey> {
   const candidates = run.spec.instaclustr?.clusterID
     ? undefined
     : await toolkit.actions[run.spec.action].target.candidates(run);
-  return { world: observer.world(run, { runner, candidates }), caches, unread };
+  return { world: observer.world(run, { runner, candidates, admitted: new Map() }), caches, unread };
 }

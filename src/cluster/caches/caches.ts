@@ -63,7 +63,10 @@ export function createCaches(): Caches {
       ownerID: (pod) => ifAny(pod.ownerID),
       unschedulable: (pod) => (pod.unschedulable ? [pod.namespace] : []),
     }),
-    jobs: new Store(transformJob, { run: (job) => ifAny(job.metadata?.run) }),
+    jobs: new Store(transformJob, {
+      run: (job) => ifAny(job.metadata?.run),
+      node: ({ metadata }) => ifAny(metadata && `${metadata.run}/${metadata.nodeID}`),
+    }),
     pdbs: new Store(transformPDB, { namespace: (pdb) => [pdb.namespace] }),
     attachments: new Store(transformAttachment, { node: (attachment) => [attachment.nodeName] }),
     workloads: {

@@ -31,6 +31,9 @@ export interface CachedNode extends Cached {
   removal?: TargetFacts['removal'];
   podRecord?: PodRecord;
   bootID?: string;
+  os?: string;
+  providerID?: string;
+  address?: string;
   volumes: string[];
 }
 
@@ -58,6 +61,9 @@ export function transformNode({ metadata = {}, spec, status }: RawNode): CachedN
     removal: metadata.deletionTimestamp ? 'Deleting' : tainted,
     podRecord: record === undefined ? undefined : podRecordSchema.safeParse(parseJson(record)).data,
     bootID: status?.nodeInfo?.bootID || undefined,
+    os: status?.nodeInfo?.operatingSystem || labels['kubernetes.io/os'],
+    providerID: spec?.providerID,
+    address: (status?.addresses?.find(({ type }) => type === 'InternalIP') ?? status?.addresses?.[0])?.address,
     volumes: status?.volumesAttached?.map((volume) => volume.name) ?? [],
   };
 }

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { V1Pod } from '@kubernetes/client-node';
-import { RUN_UID_LABEL, WAIT_ANNOTATION } from '../../api/constants.ts';
+import { OUTSIDE_LABEL, RUN_UID_LABEL, WAIT_ANNOTATION } from '../../api/constants.ts';
 import type { Wire } from '../../kube/client/resources.ts';
 import type { PodReport } from '../../model/jobs.ts';
 import type { Pod } from '../../model/pods.ts';
@@ -104,6 +104,7 @@ export function transformPod(pod: RawPod): CachedPod {
     createdAt: pod.metadata?.creationTimestamp,
     unschedulable: !pod.spec?.nodeName && schedulingFault(pod) !== undefined,
     ignoresCordon: ignoresCordon(pod),
+    outside: OUTSIDE_LABEL in labels && RUN_UID_LABEL in labels,
     noWait: annotations?.[WAIT_ANNOTATION] === 'false',
     phase: pod.status?.phase,
     ready: ready?.status === 'True',

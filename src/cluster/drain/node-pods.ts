@@ -1,12 +1,13 @@
 import type { ActiveNode } from '../../api/nodereload/status.ts';
 import { NODES, PODS } from '../../kube/client/resources.ts';
+import type { Refusal } from '../../model/facts.ts';
 import type { NodePodFacts, PodRef } from '../../model/pods.ts';
 import { formatRunRef, type Run } from '../../model/run.ts';
 import type { CachedNode } from '../caches/nodes.ts';
 import type { Cluster } from '../cluster.ts';
 import { getLive, listLive } from '../live.ts';
 import { ownerFacts } from '../pod-owners.ts';
-import { settleAll } from '../problems.ts';
+import { problemOf, settleAll } from '../problems.ts';
 import type { Evictor } from './evictor.ts';
 import { Volumes } from './volumes.ts';
 
@@ -40,7 +41,16 @@ export class NodePods {
   }
 
   /** Asks the API server, not the caches, whether the Node is still ours and cordoned, and runs only these pods. */
-  async confirm(run: Run, { nodeID, uid }: ActiveNode, stayingPods: string[]): Promise<boolean> {
+  async confirm(run: Run, node: ActiveNode, stayingPods: string[] | undefined): Promise<Refusal | undefined> {
+    try {
+      if (!stayingPods || (await this.isDrained(run, node, stayingPods))) return undefined;
+      return { cause: 'Changed', message: 'the Node is no longer cordoned and empty' };
+    } catch (error) {
+      return { cause: 'Denied', problem: problemOf(error) };
+    }
+  }
+
+  private async isDrained(run: Run, { nodeID, uid }: ActiveNode, stayingPods: string[]): Promise<boolean> {
     const { client, caches } = this.cluster;
     // The cordon first: once it is seen, the scheduler adds no pod that the list would miss.
     const node = await getLive(client, NODES, caches.nodes, { name: nodeID });

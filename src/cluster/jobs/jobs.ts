@@ -1,45 +1,24 @@
 import type { CoreV1Event } from '@kubernetes/client-node';
-import { JOB_FINALIZER, type JobRole } from '../../api/constants.ts';
-import { timestamp } from '../../api/duration.ts';
-import type { ActiveNode } from '../../api/nodereload/status.ts';
+import { JOB_FINALIZER } from '../../api/constants.ts';
 import { keyOf } from '../../kube/cache/store.ts';
 import { hasCode, isPermissionDenied } from '../../kube/client/errors.ts';
-import { EVENTS, JOBS, PODS } from '../../kube/client/resources.ts';
+import { EVENTS, JOBS, pathOf, PODS } from '../../kube/client/resources.ts';
 import type { Refusal } from '../../model/facts.ts';
-import type { JobFacts, JobMetadata, JobStatus } from '../../model/jobs.ts';
+import type { JobFacts, JobStatus } from '../../model/jobs.ts';
 import { shortID } from '../../model/pods.ts';
-import { ProblemError } from '../../model/problem.ts';
-import { formatRunRef, type Run, type RunRef } from '../../model/run.ts';
+import { formatRunRef, type RunRef } from '../../model/run.ts';
 import type { CachedJob, RawJob } from '../caches/jobs.ts';
+import type { CachedPod } from '../caches/pods.ts';
 import type { Cluster } from '../cluster.ts';
 import { getLive } from '../live.ts';
 import { isRejection, isWebhookRefusal, problemOf } from '../problems.ts';
-import { jobManifest, jobName, jobNamespace, type Payload } from './manifest.ts';
-
-/** One Job that a node calls for. */
-export interface Task {
-  run: Run;
-  node: Pick<ActiveNode, 'nodeID' | 'attempt' | 'deadline' | 'baseline'>;
-  role: JobRole;
-  payload: Payload;
-  repeated?: boolean;
-}
+import { Admission } from './admission.ts';
+import { jobAddress, jobManifest, type Task } from './manifest.ts';
 
 /** Only an Event says why a Job has no pod, and Events are too many to watch. */
 const NO_POD = { firstLookMs: 3000, lookEveryMs: 15_000 };
 
-function metadataOf({ run, node: { nodeID, attempt, deadline = '', baseline }, role, repeated }: Task): JobMetadata {
-  return {
-    run: formatRunRef(run),
-    nodeID,
-    role,
-    attempt,
-    deadline,
-    repeated: repeated || undefined,
-    settleMs: role === 'before' || role === 'after' ? undefined : run.settings.settleMs,
-    bootID: role === 'reboot' ? baseline?.bootID : undefined,
-  };
-}
+const LOG = { query: { tailLines: '10', limitBytes: '65536' }, text: true, timeoutMs: 5000 };
 
 /** Creates, follows and removes the Jobs of every action and hook. */
 export class Jobs {
@@ -48,7 +27,12 @@ export class Jobs {
   /** By UID. A kubelet that refuses a pod after its own restart erases the record that the pod ran. */
   private readonly started = new Set<string>();
 
+  /** By UID: the last output of a Job that is late. */
+  private readonly outputs = new Map<string, string>();
+  readonly admission: Admission;
+
   constructor(private readonly cluster: Cluster) {
+    this.admission = new Admission(cluster);
     cluster.caches.pods.onChange((_, pod) => {
       const job =
         pod?.report?.started && cluster.caches.jobs.get(`${pod.namespace}/${pod.owner?.slice('Job/'.length)}`);
@@ -56,35 +40,51 @@ export class Jobs {
     });
     cluster.caches.jobs.onChange((before, after) => {
       if (before?.uid === after?.uid) return;
-      if (before) for (const notes of [this.podless, this.started]) notes.delete(before.uid);
+      if (before) for (const notes of [this.podless, this.started, this.outputs]) notes.delete(before.uid);
       if (after) this.podless.set(after.uid, { readAt: cluster.clock.now() + NO_POD.firstLookMs });
     });
   }
 
   private find(task: Task): CachedJob | undefined {
-    return this.cluster.caches.jobs.get(keyOf(this.addressOf(task)));
+    return this.cluster.caches.jobs.get(keyOf(jobAddress(task, this.cluster)));
   }
 
   findLive(task: Task): Promise<CachedJob | undefined> {
-    return getLive(this.cluster.client, JOBS, this.cluster.caches.jobs, this.addressOf(task));
+    return getLive(this.cluster.client, JOBS, this.cluster.caches.jobs, jobAddress(task, this.cluster));
+  }
+
+  private podOf({ namespace, name, uid }: CachedJob): CachedPod | undefined {
+    // A hook that runs again has the name of its first Job, whose pod may linger.
+    return this.cluster.caches.pods
+      .byIndex('owner', `${namespace}/Job/${name}`)
+      .find(({ labels }) => (labels['batch.kubernetes.io/controller-uid'] ?? uid) === uid);
   }
 
   private statusOf(job: CachedJob): JobStatus {
-    const { namespace, name, uid } = job;
-    // A hook that runs again has the name of its first Job, whose pod may linger.
-    const pod = this.cluster.caches.pods
-      .byIndex('owner', `${namespace}/Job/${name}`)
-      .find(({ labels }) => (labels['batch.kubernetes.io/controller-uid'] ?? uid) === uid);
-    return { ...job, pod, started: this.started.has(uid) || pod?.report?.started, events: this.podless.get(uid) };
+    const { uid, metadata } = job;
+    const pod = this.podOf(job);
+    const output = this.outputs.get(uid);
+    const isUnread = pod?.phase === 'Running' && output === undefined && !metadata?.bootID;
+    return {
+      ...job,
+      pod,
+      output,
+      outputDueAt: isUnread && metadata ? Date.parse(metadata.deadline) : undefined,
+      started: this.started.has(uid) || pod?.report?.started,
+      events: this.podless.get(uid),
+    };
   }
 
-  status(task: Task): JobStatus | undefined {
-    const job = this.find(task);
+  status(task: Task | undefined): JobStatus | undefined {
+    const job = task && this.find(task);
     return job && this.statusOf(job);
   }
 
+  /** Reads the output of the Job's pod, or why it has none. */
   async poll(task: Task): Promise<void> {
     const job = this.find(task);
+    const pod = job && this.podOf(job);
+    if (pod) return this.readOutput(job, pod);
     const note = job && this.podless.get(job.uid);
     if (!note) return;
     const fieldSelector = `involvedObject.uid=${job.uid},reason=FailedCreate`;
@@ -93,17 +93,27 @@ export class Jobs {
     note.readAt = this.cluster.clock.now() + (note.whyNoPod ? NO_POD.lookEveryMs : NO_POD.firstLookMs);
   }
 
-  facts(run: RunRef): JobFacts[] {
-    const jobs = this.cluster.caches.jobs.byIndex('run', formatRunRef(run));
+  /** The output only adds to a message, so a kubelet that does not answer is no error. */
+  private async readOutput(job: CachedJob, { namespace, name }: CachedPod): Promise<void> {
+    const path = pathOf(PODS, { namespace, name, subresource: 'log' });
+    const log = await this.cluster.client.transport.request({ method: 'GET', path, ...LOG }).catch(() => '');
+    if (this.cluster.caches.jobs.get(keyOf(job))) this.outputs.set(job.uid, typeof log === 'string' ? log : '');
+  }
+
+  facts(run: RunRef, nodeID?: string): JobFacts[] {
+    const { caches } = this.cluster;
+    const ref = formatRunRef(run);
+    const jobs =
+      nodeID === undefined ? caches.jobs.byIndex('run', ref) : caches.jobs.byIndex('node', `${ref}/${nodeID}`);
     return jobs.flatMap((job) => (job.metadata ? { ...this.statusOf(job), ...job.metadata } : []));
   }
 
   /** The Job's fixed name makes this safe to repeat. */
   async start(task: Task): Promise<Refusal | undefined> {
     const { client, caches } = this.cluster;
-    const manifest = jobManifest(task.run, metadataOf(task), task.payload, this.cluster);
+    const manifest = jobManifest(task, this.cluster, await this.admission.priorityClassFor(task));
     try {
-      caches.jobs.writeThrough(await client.create<RawJob>(JOBS, this.addressOf(task), manifest));
+      caches.jobs.writeThrough(await client.create<RawJob>(JOBS, jobAddress(task, this.cluster), manifest));
       return undefined;
     } catch (error) {
       const mayPass: boolean = hasCode(error, 429) || (isWebhookRefusal(error) && !isRejection(error));
@@ -118,42 +128,15 @@ export class Jobs {
     }
   }
 
-  /** Tries the Job and its pod as dry runs. Pod Security refuses only the pod, which would be after the drain. */
-  async preflight(run: Run, role: JobRole, payload: Payload, field: string): Promise<void> {
-    const { client, clock } = this.cluster;
-    const task = { run, role, payload, node: { nodeID: 'preflight', attempt: 0, deadline: timestamp(clock.now()) } };
-    const address = this.addressOf(task);
-    try {
-      const manifest = jobManifest(run, metadataOf(task), payload, this.cluster);
-      const job = await client.create<RawJob>(JOBS, address, manifest, { dryRun: true, strict: true });
-      const owner = {
-        apiVersion: 'batch/v1',
-        kind: 'Job',
-        name: address.name,
-        uid: job.metadata?.uid,
-        controller: true,
-      };
-      const { metadata, spec } = job.spec?.template ?? {};
-      const pod = {
-        apiVersion: 'v1',
-        kind: 'Pod',
-        metadata: { ...metadata, ...address, ownerReferences: [owner] },
-        spec,
-      };
-      await client.create(PODS, address, pod, { dryRun: true });
-    } catch (error) {
-      if (!isRejection(error) || isPermissionDenied(error)) throw error;
-      const message = `the pod for ${field} is refused in namespace ${address.namespace}: ${error.message}`;
-      throw new ProblemError({ class: 'User', reason: 'PodRefused', message });
-    }
-  }
-
   /** Deletes the Job and its pod. Our finalizer keeps the Job until the result is stored. */
   async abort(task: Task): Promise<Refusal | undefined> {
     const job = await this.findLive(task);
     if (!job) return { cause: 'NotFound' };
     // In the background, the pod would be collected only once the Job is gone.
-    await this.cluster.client.delete(JOBS, this.addressOf(task), { uid: job.uid, propagationPolicy: 'Foreground' });
+    await this.cluster.client.delete(JOBS, jobAddress(task, this.cluster), {
+      uid: job.uid,
+      propagationPolicy: 'Foreground',
+    });
     await this.findLive(task);
     return undefined;
   }
@@ -184,9 +167,5 @@ export class Jobs {
       const live = await getLive(client, JOBS, caches.jobs, address);
       if (live?.resourceVersion === job.resourceVersion) throw error;
     }
-  }
-
-  private addressOf(task: Task): { namespace: string; name: string } {
-    return { namespace: jobNamespace(task.run, task.payload, this.cluster), name: jobName(metadataOf(task)) };
   }
 }

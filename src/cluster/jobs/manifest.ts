@@ -1,24 +1,53 @@
 import { createHash } from 'node:crypto';
 import type { V1Container, V1PodSpec } from '@kubernetes/client-node';
 import {
+  HELD_LABEL,
   JOB_FINALIZER,
   JOB_METADATA_ANNOTATION,
+  type JobRole,
   NODE_RELOADS,
+  OUTSIDE_LABEL,
   ROLE_LABEL,
   RUN_UID_LABEL,
 } from '../../api/constants.ts';
-import type { Hook } from '../../api/nodereload/spec.ts';
+import type { ActiveNode } from '../../api/nodereload/status.ts';
 import type { Wire } from '../../kube/client/resources.ts';
 import type { JobMetadata } from '../../model/jobs.ts';
-import type { Run } from '../../model/run.ts';
+import { type Payload, payloadOf, type Placement, placementSchema } from '../../model/payloads.ts';
+import { formatRunRef, type Run } from '../../model/run.ts';
 import type { Cluster } from '../cluster.ts';
 import { hostPodSpec, verbatim } from './host-pod.ts';
 
-/** What a Job runs: a command on the host, or the user's pod. */
-export type Payload = Hook;
+/** One Job that a node calls for. */
+export interface Task {
+  run: Run;
+  node: Pick<ActiveNode, 'nodeID' | 'attempt' | 'deadline' | 'baseline'>;
+  payload: Payload;
+  repeated?: boolean;
+}
 
 /** The Job's own deadline only stops a pod that we have given up on, so it comes after ours. */
 const DEADLINE_MARGIN_SECONDS = 5;
+
+export function taskOf(run: Run, node: Task['node'], role: JobRole | undefined): Task | undefined {
+  const payload = payloadOf(run, role);
+  return payload && { run, node, payload };
+}
+
+function metadataOf({ run, node: { nodeID, attempt, deadline = '', baseline }, payload, repeated }: Task): JobMetadata {
+  const { role, outside } = payload;
+  return {
+    run: formatRunRef(run),
+    nodeID,
+    role,
+    attempt,
+    deadline,
+    repeated: repeated || undefined,
+    outside: outside || undefined,
+    settleMs: role === 'before' || role === 'after' ? undefined : run.settings.settleMs,
+    bootID: role === 'reboot' || role === 'rescue' ? baseline?.bootID : undefined,
+  };
+}
 
 /** At most 63 characters, since it becomes a label value. The hash keeps apart names that the cut makes equal. */
 export function jobName({
@@ -37,45 +66,87 @@ export function jobName({
   return [role, ...words.filter(Boolean), hash.slice(0, 16)].join('-');
 }
 
-export function jobNamespace(run: Run, payload: Payload, cluster: Cluster): string {
-  return payload.podTemplate ? run.namespace : cluster.namespace;
+export function jobAddress(task: Task, cluster: Cluster): { namespace: string; name: string } {
+  return {
+    namespace: task.payload.podTemplate ? task.run.namespace : cluster.namespace,
+    name: jobName(metadataOf(task)),
+  };
 }
 
 /** A template of the wrong shape is passed on as it is, for the API server to refuse in its own words. */
-function withNodeID(containers: V1Container[] | undefined, nodeID: string): unknown {
+function withVariables(containers: V1Container[] | undefined, variables: Record<string, string>): unknown {
   if (!Array.isArray(containers)) return containers;
+  const ours = Object.entries(variables).map(([name, value]) => ({ name, value: verbatim(value) }));
   return containers.map((container: Wire<V1Container> | null) => {
     const env = container?.env ?? [];
     if (typeof container !== 'object' || !Array.isArray(env)) return container;
     return {
       terminationMessagePolicy: 'FallbackToLogsOnError',
       ...container,
-      // First, so that the user's own variables can refer to it.
-      env: [{ name: 'NODE_ID', value: verbatim(nodeID) }, ...env.filter((variable) => variable?.name !== 'NODE_ID')],
+      // First, so that the user's own variables can refer to them.
+      env: [...ours, ...env.filter((variable) => !Object.hasOwn(variables, variable?.name))],
     };
   });
 }
 
-export function jobManifest(run: Run, metadata: JobMetadata, payload: Payload, cluster: Cluster): object {
-  const { podTemplate, command = [] } = payload;
-  const spec: Partial<V1PodSpec> = podTemplate?.spec ?? hostPodSpec(command, metadata, cluster.hostPod);
-  const labels = { [RUN_UID_LABEL]: run.uid, [ROLE_LABEL]: metadata.role };
-  const pinned = run.settings.traits.target === 'Node' && {
-    nodeName: metadata.nodeID,
-    tolerations: [{ operator: 'Exists' }],
+/** The user's own affinity, narrowed to Nodes that no run holds. */
+function offHeldNodes(spec: unknown, nodeID: string): Pick<Placement, 'affinity'> {
+  const placement = placementSchema.pick({ affinity: true }).safeParse(spec).data;
+  if (!placement) return {};
+  const { nodeAffinity } = placement.affinity ?? {};
+  const terms = nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [{}];
+  const nodeSelectorTerms = terms.map(({ matchExpressions = [], matchFields = [] }) => ({
+    matchExpressions: [...matchExpressions, { key: HELD_LABEL, operator: 'DoesNotExist' }],
+    matchFields: [...matchFields, { key: 'metadata.name', operator: 'NotIn', values: [nodeID] }],
+  }));
+  return {
+    affinity: {
+      ...placement.affinity,
+      nodeAffinity: { ...nodeAffinity, requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } },
+    },
   };
+}
+
+function podSpecOf(task: Task, cluster: Cluster, priorityClassName: string | undefined): object {
+  const {
+    run,
+    node: { nodeID },
+    payload: { podTemplate, command = [], outside },
+  } = task;
+  const spec: Partial<V1PodSpec> = podTemplate?.spec ?? hostPodSpec(command, metadataOf(task), cluster.hostPod);
+  const pinned = run.settings.traits.target === 'Node' && { nodeName: nodeID, tolerations: [{ operator: 'Exists' }] };
+  const { providerID = '', address = '' } = cluster.caches.nodes.get(nodeID) ?? {};
+  const variables = { NODE_ID: nodeID, ...(outside && { NODE_PROVIDER_ID: providerID, NODE_ADDRESS: address }) };
+  return {
+    ...spec,
+    ...(outside ? offHeldNodes(spec, nodeID) : pinned),
+    ...(priorityClassName && { priorityClassName }),
+    restartPolicy: 'Never',
+    initContainers: withVariables(spec.initContainers, variables),
+    containers: withVariables(spec.containers, variables),
+  };
+}
+
+export function jobManifest(task: Task, cluster: Cluster, priorityClass?: string): object {
+  const {
+    run,
+    payload: { podTemplate, role, outside },
+  } = task;
+  const metadata = metadataOf(task);
+  const labels = { [RUN_UID_LABEL]: run.uid, [ROLE_LABEL]: role, ...(outside && { [OUTSIDE_LABEL]: 'true' }) };
   const { apiVersion, kind } = NODE_RELOADS;
   const owner = { apiVersion, kind, name: run.name, uid: run.uid, controller: true };
   // With the Node as a second owner, a foreground deletion of the run does not collect work that must be seen through.
-  const node = pinned && cluster.caches.nodes.get(metadata.nodeID);
+  const node = run.settings.traits.target === 'Node' && cluster.caches.nodes.get(metadata.nodeID);
   const owners = node ? [owner, { apiVersion: 'v1', kind: 'Node', name: node.name, uid: node.uid }] : [owner];
   const secondsLeft = Math.max(0, Math.ceil((Date.parse(metadata.deadline) - cluster.clock.now()) / 1000));
+  // A command that is killed half way, such as a package upgrade, can leave the host broken.
+  const mayBeKilled = podTemplate !== undefined || role === 'reboot';
   return {
     apiVersion: 'batch/v1',
     kind: 'Job',
     metadata: {
-      name: jobName(metadata),
-      namespace: jobNamespace(run, payload, cluster),
+      ...jobAddress(task, cluster),
       labels,
       annotations: { [JOB_METADATA_ANNOTATION]: JSON.stringify(metadata) },
       finalizers: [JOB_FINALIZER],
@@ -84,16 +155,10 @@ export function jobManifest(run: Run, metadata: JobMetadata, payload: Payload, c
     },
     spec: {
       backoffLimit: 0,
-      activeDeadlineSeconds: secondsLeft + DEADLINE_MARGIN_SECONDS,
+      activeDeadlineSeconds: mayBeKilled ? secondsLeft + DEADLINE_MARGIN_SECONDS : undefined,
       template: {
         metadata: { ...podTemplate?.metadata, labels: { ...podTemplate?.metadata?.labels, ...labels } },
-        spec: {
-          ...spec,
-          ...pinned,
-          restartPolicy: 'Never',
-          initContainers: withNodeID(spec.initContainers, metadata.nodeID),
-          containers: withNodeID(spec.containers, metadata.nodeID),
-        },
+        spec: podSpecOf(task, cluster, priorityClass),
       },
     },
   };

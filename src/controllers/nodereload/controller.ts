@@ -114,7 +114,7 @@ export class RunController implements Controller {
       onSettled: () => this.queue.add(formatRunRef(ref)),
       onProblem: (effect, problem, error) => this.reporter.problem(ref, problem, { effect, error }),
     });
-    return { runner };
+    return { runner, admitted: new Map() };
   }
 
   private reconcileFailed(key: string, error: unknown): void {

@@ -46,8 +46,9 @@ function nodeKey(nodeID: string): string {
   return `node/${nodeID}`;
 }
 
-function turnOf({ attempt, startedAt, step }: ActiveNode): string {
-  return `${attempt}/${startedAt}/${step}`;
+/** Names one node's stay in one step. */
+export function turnOf({ nodeID, attempt, startedAt, step }: ActiveNode): string {
+  return `${attempt}/${startedAt}/${step}/${nodeID}`;
 }
 
 /**

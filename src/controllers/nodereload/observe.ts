@@ -1,15 +1,18 @@
 import { nodeFacts } from '../../actions/targets/node.ts';
 import { RUN_UID_LABEL } from '../../api/constants.ts';
 import type { ActiveNode } from '../../api/nodereload/status.ts';
+import { stepOf } from '../../api/nodereload/steps.ts';
 import { matches } from '../../api/selector.ts';
+import type { CachedPod } from '../../cluster/caches/pods.ts';
 import { holdFacts } from '../../cluster/holds.ts';
-import { hookTask } from '../../cluster/jobs/hooks.ts';
+import { taskOf } from '../../cluster/jobs/manifest.ts';
 import { keyOf } from '../../kube/cache/store.ts';
 import type { Lookup, MarkedNode, NodeFacts, World } from '../../model/facts.ts';
 import { hasFinished } from '../../model/pods.ts';
 import type { Problem } from '../../model/problem.ts';
-import { formatRunRef, type Run, type RunRef } from '../../model/run.ts';
+import { formatRunRef, parseRunRef, type Run, type RunRef } from '../../model/run.ts';
 import type { Claims } from './claims.ts';
+import { turnOf } from './effect-runner.ts';
 import type { RunMemory } from './run-memory.ts';
 import type { Toolkit } from './toolkit.ts';
 
@@ -56,7 +59,17 @@ export class Observer {
       marked: () => this.marked(run),
       blockingPod: (nodeID) => this.blockingPod(run, nodeID),
       node: (node) => this.node(run, node, memory),
-      jobs: () => jobs.facts(run),
+      jobs: (nodeID) => jobs.facts(run, nodeID),
+      outsidePod: (nodeID) =>
+        cluster.caches.pods
+          .byIndex('node', nodeID)
+          .filter((pod) => this.actsFromOutside(pod))
+          .map(keyOf)
+          .sort()[0],
+      freeNodeIDs: () =>
+        [...cluster.caches.nodes.values()].flatMap((node) =>
+          node.ready && !node.cordoned && !node.heldBy ? node.name : [],
+        ),
     };
   }
 
@@ -66,23 +79,35 @@ export class Observer {
     return nodes.map((node) => ({ ...holdFacts(run, node), nodeID: node.name, target: nodeFacts(node) }));
   }
 
-  private node(run: Run, node: ActiveNode, { runner }: RunMemory): NodeFacts {
+  private node(run: Run, node: ActiveNode, { runner, admitted }: RunMemory): NodeFacts {
     const { cluster, actions, nodePods, jobs } = this.toolkit;
     const { target, mechanism, proof } = actions[run.spec.action];
     const isNode = run.settings.traits.target === 'Node';
     const machine = isNode ? cluster.caches.nodes.get(node.nodeID) : undefined;
     const holder = this.claims.holder(run, node.nodeID);
-    const hook = hookTask(run, node);
     return {
       ...runner.stateOf(node),
       proof,
       target: target.facts(run, node.nodeID, node.baseline),
       evidence: mechanism.evidence(run, node),
-      hookJob: hook && jobs.status(hook),
+      hookJob: jobs.status(taskOf(run, node, stepOf(node).hook)),
+      rescueJob: run.spec.rescue && jobs.status(taskOf(run, node, 'rescue')),
+      admitted: admitted.get(turnOf(node)),
       holder: holder && !holder.ours ? holder.run : undefined,
       hold: isNode ? holdFacts(run, machine) : undefined,
       pods: machine && nodePods.facts(machine, machine.heldBy === formatRunRef(run)),
     };
+  }
+
+  /** Anyone can copy a label, so the pod's Job must be one for a held Node. */
+  private actsFromOutside(pod: CachedPod): boolean {
+    const { jobs, nodes } = this.toolkit.cluster.caches;
+    const metadata =
+      pod.outside && !hasFinished(pod)
+        ? jobs.get(`${pod.namespace}/${pod.owner?.slice('Job/'.length)}`)?.metadata
+        : undefined;
+    const run = parseRunRef(metadata?.run ?? '');
+    return run?.namespace === pod.namespace && nodes.get(metadata?.nodeID ?? '')?.heldBy === metadata?.run;
   }
 
   private blockingPod({ spec, uid }: Run, nodeID: string): string | undefined {

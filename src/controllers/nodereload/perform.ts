@@ -1,8 +1,11 @@
-import { hookTask, preflightHooks } from '../../cluster/jobs/hooks.ts';
+import { stepOf } from '../../api/nodereload/steps.ts';
+import { taskOf } from '../../cluster/jobs/manifest.ts';
+import { rescue } from '../../cluster/jobs/rescue.ts';
 import type { CleanupEffect, Effect } from '../../model/effects.ts';
 import type { Refusal } from '../../model/facts.ts';
 import { ProblemError } from '../../model/problem.ts';
 import type { Run, RunRef } from '../../model/run.ts';
+import { turnOf } from './effect-runner.ts';
 import type { Reporter } from './reporter.ts';
 import type { RunMemory } from './run-memory.ts';
 import type { Toolkit } from './toolkit.ts';
@@ -24,13 +27,13 @@ export class Performer {
   async perform(run: Run, memory: RunMemory, effect: Effect): Promise<Refusal | undefined | void> {
     const { actions, holds, nodePods, jobs, prometheus, cluster } = this.toolkit;
     const { target, mechanism } = actions[run.spec.action];
-    const hook = 'node' in effect ? hookTask(run, effect.node) : undefined;
+    const hook = 'node' in effect ? taskOf(run, effect.node, stepOf(effect.node).hook) : undefined;
     switch (effect.type) {
       case 'FindCandidates':
         memory.candidates = await target.candidates(run);
         return;
       case 'Preflight':
-        await Promise.all([mechanism.preflight?.(run), preflightHooks(jobs, run)]);
+        await Promise.all([mechanism.preflight?.(run), jobs.admission.preflight(run)]);
         memory.preflightAt = cluster.clock.now();
         return;
       case 'QueryGates': {
@@ -43,9 +46,17 @@ export class Performer {
         return holds.take(run, effect.node, effect.cordon, effect.record);
       case 'Uncordon':
         return holds.uncordon(run, effect.node.nodeID);
-      case 'Abort':
-        return mechanism.abort?.(run, effect.node);
+      case 'Abort': {
+        const task = taskOf(run, effect.node, effect.role);
+        return task ? jobs.abort(task) : mechanism.abort?.(run, effect.node);
+      }
+      case 'TryPods':
+        memory.admitted.set(turnOf(effect.node), await jobs.admission.tryOn(run, effect.node.nodeID));
+        return;
+      case 'Rescue':
+        return rescue(cluster, jobs, run, effect.node);
       case 'RunHook':
+        certain(await nodePods.confirm(run, effect.node, effect.stayingPods), false);
         return hook && jobs.start(hook);
       case 'Evict':
         return nodePods.evict(effect.pods, run.settings.drain.gracePeriodSeconds);

@@ -11,6 +11,7 @@ import type { DefectiveRun, Run, RunRef, StoredRun } from '../../model/run.ts';
 import { messageOf } from '../../util/errors.ts';
 import { jsonEqual } from '../../util/json.ts';
 import type { Claims } from './claims.ts';
+import { turnOf } from './effect-runner.ts';
 import type { Observer } from './observe.ts';
 import type { Performer } from './perform.ts';
 import type { Reporter } from './reporter.ts';
@@ -80,6 +81,8 @@ export class Reconciler {
     const retryAt = memory.runner.start(effects, status.activeNodes, (effect) =>
       performer.perform(current, memory, effect),
     );
+    const turns = new Set(status.activeNodes.map(turnOf));
+    for (const turn of memory.admitted.keys()) if (!turns.has(turn)) memory.admitted.delete(turn);
     toolkit.actions[run.spec.action].mechanism.retain?.(run, status.activeNodes);
     return { wakeAt: [decision.wakeAt, retryAt, writeAt], wrote: stored === run ? undefined : status.activeNodes };
   }

@@ -18,7 +18,13 @@ const OUTCOMES: Partial<Record<RunEvent['reason'], string>> = {
 };
 
 /** A Node gets these too, where someone who has never heard of the run will look. */
-const NODE_EVENTS: RunEvent['reason'][] = ['NodeStarted', 'ReloadTriggered', 'NodeCompleted', 'NodeFailed'];
+const NODE_EVENTS: RunEvent['reason'][] = [
+  'NodeStarted',
+  'ReloadTriggered',
+  'RescueTriggered',
+  'NodeCompleted',
+  'NodeFailed',
+];
 
 /** Tells people what has been stored: as Events, in the log and in the metrics. */
 export class Reporter {
@@ -69,7 +75,7 @@ export class Reporter {
 
   /** On the Node, since its run may be gone. */
   leftCordoned(run: RunRef, { name, uid }: CachedNode): void {
-    const message = `NodeReload ${keyOf(run)} could not show that ${name} is sound, and has let go of it. It stays cordoned: check it, then run kubectl uncordon ${name}.`;
+    const message = `NodeReload ${keyOf(run)} could not show that ${name} is sound, and has let go of it. It stays cordoned: check it, and that no reboot is still pending there, then run kubectl uncordon ${name}.`;
     this.context.events.record(
       { apiVersion: 'v1', kind: 'Node', name, uid },
       { type: 'Warning', reason: 'LeftCordoned', message },

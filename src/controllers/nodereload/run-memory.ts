@@ -1,5 +1,6 @@
 import type { Decision } from '../../machines/run/advance.ts';
 import type { Candidate, GateReading } from '../../model/facts.ts';
+import type { Admitted } from '../../model/payloads.ts';
 import type { Run } from '../../model/run.ts';
 import type { EffectRunner } from './effect-runner.ts';
 
@@ -8,6 +9,8 @@ export interface RunMemory {
   runner: EffectRunner;
   candidates?: Candidate[];
   preflightAt?: number;
+  /** By the turn of an active node. */
+  admitted: Map<string, Admitted[]>;
   gates?: GateReading;
   /** When a status that differs only in its messages is written. */
   rewordAt?: number;

@@ -99,11 +99,12 @@ export class Wakeups {
     this.availabilityChanged('Node', [name]);
   }
 
-  private podChanged({ namespace, owner, ownerID, nodeName, labels, report, unschedulable }: CachedPod): void {
+  private podChanged({ namespace, owner, ownerID, nodeName, labels, report, unschedulable, outside }: CachedPod): void {
     this.wake(this.caches.runs.where('unfinished', podScope(namespace)));
     const job = report && this.caches.jobs.get(`${namespace}/${owner?.replace(/^Job\//, '')}`)?.metadata;
     if (job) this.enqueue(job.run);
     for (const { name } of this.caches.nodes.byIndex('awaits', ownerID ?? '')) this.wakeHolderOf(name);
+    if (outside) this.wake(this.caches.runs.where('unfinished', 'Node'));
     if (unschedulable) this.wakeActive('Node');
     if (nodeName === undefined) return;
     this.wakeHolderOf(nodeName);

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { ClientRequest, IncomingMessage } from 'node:http';
+import { text } from 'node:stream/consumers';
 import pLimit from 'p-limit';
 import { backoffMs } from '../../util/backoff.ts';
 import { monotonicClock, sleep } from '../../util/clock.ts';
@@ -55,7 +56,7 @@ export class HttpTransport implements Transport {
   }
 
   request(request: KubeRequest): Promise<unknown> {
-    return this.withRetries(request, readJson);
+    return this.withRetries(request, request.text ? (reply) => text(reply) : readJson);
   }
 
   /** Watches skip the rate limit: there are few, and a stale cache costs more than they do. */

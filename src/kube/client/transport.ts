@@ -6,6 +6,8 @@ export interface KubeRequest {
   body?: unknown;
   contentType?: string;
   accept?: string;
+  /** The reply is text, such as a log, and is not parsed. */
+  text?: boolean;
   timeoutMs?: number;
   /** False where a 429 is an answer and not a request to slow down, as it is for an eviction. */
   retryThrottled?: boolean;

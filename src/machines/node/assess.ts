@@ -16,6 +16,7 @@ import {
   restartContention,
 } from './contention.ts';
 import { type Drain, planDrain } from './drain.ts';
+import { unsupported } from './placement.ts';
 import { assessRecovery, type Recovery } from './recovery.ts';
 
 const PROOFS: Record<ProofName, Proof> = {
@@ -52,7 +53,10 @@ export function assess(reconcile: Reconcile, node: ActiveNode, reservations: Res
   const facts = world.node(node);
   const { pods, hookJob, refusal, evidence } = facts;
   const reason = refusal && FINAL_REFUSALS[refusal.cause];
-  const drain = pods && run.settings.drain.enabled ? planDrain(run, pods) : undefined;
+  const drain =
+    pods && run.settings.drain.enabled
+      ? planDrain(run, pods, evidence.outside === true && facts.target?.ready === false)
+      : undefined;
   const recovery = step === 'Verifying' || step === 'Recovering' ? assessRecovery(run, node, facts, world) : undefined;
   // Such a node was reloaded in an earlier attempt, and is only checked again.
   const verdict: Verdict = node.baseline?.owners
@@ -67,6 +71,9 @@ export function assess(reconcile: Reconcile, node: ActiveNode, reservations: Res
     ...facts,
     ...verdict,
     ...(stepOf(node).hook && { pollAt: jobPollAt(hookJob) }),
+    unfit:
+      verdict.unfit ??
+      (step === 'Holding' && verdict.progress.state !== 'done' ? unsupported(run, nodeID, facts) : undefined),
     drain,
     recovery,
     contention,

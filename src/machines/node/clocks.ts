@@ -1,5 +1,6 @@
 // When each wait of a node ends. A time is NaN while its clock is not running, so that no comparison with it holds.
 import { timestamp } from '../../api/duration.ts';
+import { durationMs } from '../../model/settings.ts';
 import { SUSPICION_MS } from '../proofs/new-boot-id.ts';
 import type { NodeArgs } from './input.ts';
 
@@ -50,4 +51,17 @@ export function abortsAt({ context }: NodeArgs): number {
 /** No wait of this length ends before the controller has watched it for a while after an outage. */
 export function fairEnd({ event }: NodeArgs, timeoutMs: number): number {
   return event.watchingSince + Math.min(timeoutMs / 4, LONGEST_FAIR_TRY_MS);
+}
+
+/** A Node that goes down only after that time is in an ordinary, late reboot, and gets the same time from then. */
+export function rescuesAt(args: NodeArgs): number {
+  const {
+    context,
+    event: { spec, facts },
+  } = args;
+  if (!spec.rescue) return Number.NaN;
+  const afterMs = durationMs(spec.rescue.after);
+  const due = after(context.triggeredAt, afterMs);
+  const downSince = Date.parse(facts.target?.healthMark ?? '');
+  return Math.max(downSince > due ? downSince + afterMs : due, fairEnd(args, afterMs));
 }

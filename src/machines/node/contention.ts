@@ -1,5 +1,5 @@
 // Nodes that drain at the same time compete for PDBs, and for the room that their cordons take away.
-import type { ActiveNode } from '../../api/nodereload/status.ts';
+import { type ActiveNode, isCommitted } from '../../api/nodereload/status.ts';
 import { stepOf } from '../../api/nodereload/steps.ts';
 import { nameOf, type PodFacts } from '../../model/pods.ts';
 import type { Reconcile } from '../run/reconcile.ts';
@@ -43,7 +43,7 @@ export function reserve(reservations: Reservations, nodeID: string, drain: Drain
 function forRoom(neighbours: Neighbour[]): Contention {
   const cordoned = neighbours.filter((node) => stepOf(node).cordoned);
   // A triggered node makes room by itself.
-  const starving = cordoned.length > 0 && cordoned.every(({ triggeredAt }) => !triggeredAt);
+  const starving = cordoned.length > 0 && !cordoned.some(isCommitted);
   return { yielded: [], behind: cordoned[0]?.nodeID, starving };
 }
 
@@ -67,7 +67,7 @@ export function drainContention(
   const pdbs = new Set(blocked.flatMap((pod) => pod.pdbs.map(({ id }) => id)));
   const ahead = neighbours.find(
     (node) =>
-      (node.older || node.triggeredAt) &&
+      (node.older || isCommitted(node)) &&
       reconcile.world.podRecord(node.nodeID)?.drain?.pdbs.some((id) => pdbs.has(id)),
   );
   const room = blocked.some((pod) => pod.blocked?.noRoom) ? forRoom(neighbours) : undefined;

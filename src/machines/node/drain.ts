@@ -57,16 +57,21 @@ function refusalOf(pods: PodFacts[], { force, deleteEmptyDirData }: DrainSetting
   return refusals.filter(Boolean).join('. Also, ') || undefined;
 }
 
-/** Sorts a Node's pods as `kubectl drain --ignore-daemonsets` does, and spares our own. Like kubectl, it judges each pod once. */
-export function planDrain(run: Run, facts: NodePodFacts): Drain {
+/**
+ * Sorts a Node's pods as `kubectl drain --ignore-daemonsets` does, and spares our own. Like kubectl, it judges each pod once.
+ * `isDown`: no kubelet will confirm that a pod has stopped, and the reboot from outside is about to stop it.
+ */
+export function planDrain(run: Run, facts: NodePodFacts, isDown = false): Drain {
   const fates: Record<Fate, PodFacts[]> = { remaining: [], awaited: [], staying: [], returned: [] };
   for (const pod of facts.pods.toSorted((a, b) => (nameOf(a) < nameOf(b) ? -1 : 1)))
-    fates[fateOf(pod, run, facts)].push(pod);
+    fates[isDown && pod.terminating ? 'staying' : fateOf(pod, run, facts)].push(pod);
   const { remaining } = fates;
   const staying = [...fates.staying, ...fates.returned];
 
   const kept = new Set(staying.flatMap(({ volumes = [] }) => volumes));
   const attachments = facts.attachments.filter((name) => !kept.has(name));
+  // Both must clear, but they spell one volume in two ways, so only one is shown.
+  const volumes = attachments.length > 0 ? attachments : facts.volumes.filter((name) => !kept.has(name));
   return {
     ...fates,
     staying,
@@ -75,7 +80,6 @@ export function planDrain(run: Run, facts: NodePodFacts): Drain {
       run.settings.drain,
     ),
     blocked: remaining.find(({ leaving, blocked }) => blocked && !leaving)?.blocked?.message,
-    // Both must clear, but they spell one volume in two ways, so only one is shown.
-    volumes: attachments.length > 0 ? attachments : facts.volumes.filter((name) => !kept.has(name)),
+    volumes: isDown ? [] : volumes,
   };
 }

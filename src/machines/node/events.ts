@@ -38,6 +38,10 @@ export function stepEvent(reason: NodeReport, args: NodeArgs): RunEvent | undefi
       const rest = volumes.length > 0 ? ` Going on although volumes are still attached: ${listSome(volumes)}.` : '';
       return { reason, nodeID, message: `Drained ${nodeID}.${rest}`, warning: rest !== '' };
     }
+    case 'RescueTriggered': {
+      const message = `${nodeID} is neither Ready nor on a new boot ID, so its rescue starts. It must be healthy by ${shortTimestamp(deadline)}.`;
+      return { reason, nodeID, message, warning: true };
+    }
     case 'ReloadTriggered':
       return {
         reason,
@@ -64,6 +68,6 @@ export function skippedEvent({ nodeID, reason }: SkippedNode, wasHeld = false): 
   return { reason: 'NodeSkipped', nodeID, message: `Skipped ${nodeID}: ${why}.${fate}` };
 }
 
-export function requeuedEvent(nodeID: string, why = 'Another zone is being reloaded.'): RunEvent {
+export function requeuedEvent(nodeID: string, why: string): RunEvent {
   return { reason: 'NodeRequeued', nodeID, warning: true, message: `Gave ${nodeID} back before its trigger. ${why}` };
 }

@@ -1,17 +1,25 @@
+import type { HookRole } from '../../api/constants.ts';
 import { formatDuration, shortTimestamp } from '../../api/duration.ts';
 import type { Failure } from '../../api/nodereload/status.ts';
 import { listSome } from '../../api/text.ts';
 import { nameOf } from '../../model/pods.ts';
 import { describeProblem } from '../../model/problem.ts';
+import { jobProgress } from '../proofs/job-progress.ts';
 import type { Progress } from '../proofs/proof.ts';
-// Each way for a node to fail: its reason, its message, and whether the node stays held.
-import { NO_CONTENTION, type NodeArgs, type Update } from './input.ts';
+import { openOutsideJobs } from './guards.ts';
+import { NO_CONTENTION, type NodeArgs, type NodeContext, type Update } from './input.ts';
 import { baselineOfUnrecovered } from './pod-record.ts';
 import { describeRecovery } from './recovery.ts';
+// Each way for a node to fail: its reason, its message, and whether the node stays held.
 
 function fail({ context, event }: NodeArgs, failure: Failure | undefined, mayBeUnderWay = false): Update {
   const stays = context.triggeredAt !== undefined && (mayBeUnderWay || event.facts.hold?.cordonedByUs === true);
-  return { ...NO_CONTENTION, outcome: 'Failed', failure, held: context.held || stays || undefined };
+  return {
+    ...NO_CONTENTION,
+    outcome: 'Failed',
+    failure,
+    held: context.held || context.committed || stays || undefined,
+  };
 }
 
 /** Keeps a baseline, so that a retry can tell that someone has reloaded the node by hand meanwhile. */
@@ -24,15 +32,31 @@ function lastWords({ event: { facts } }: NodeArgs, progress: Progress): string {
   return 'message' in progress ? progress.message : 'there is no sign that it began';
 }
 
+function hookName({ triggeredAt, committed }: NodeContext): HookRole {
+  if (triggeredAt) return 'after';
+  return committed ? 'drained' : 'before';
+}
+
 function by({ context, event }: NodeArgs): string {
   const due = Date.parse(context.deadline ?? '');
   return event.now >= due ? `by ${shortTimestamp(due)} (nodeTimeout)` : 'before the run was deleted';
 }
 
+/** What a triggered node waits for. */
+export function describeReload(args: NodeArgs): string {
+  const { facts } = args.event;
+  const [open] = openOutsideJobs(facts);
+  if (open && facts.progress.state === 'done')
+    return `it has rebooted, but the pod of Job ${nameOf(open.job)} can still act on it`;
+  const rescue = jobProgress(facts.rescueJob);
+  const account = 'message' in rescue ? rescue.message : 'its pod has succeeded';
+  return `${lastWords(args, facts.progress)}${facts.rescueJob ? `. Its rescue: ${account}` : ''}`;
+}
+
 export function slowReload(args: NodeArgs): Failure {
   const { facts, settings } = args.event;
-  const message = `The ${settings.traits.noun} did not finish ${by(args)}: ${lastWords(args, facts.progress)}`;
-  return { reason: 'ReloadTimeout', message };
+  const message = `The ${settings.traits.noun} did not finish ${by(args)}: ${describeReload(args)}`;
+  return { reason: 'ReloadTimeout', message: facts.advice ? `${message}. ${facts.advice}` : message };
 }
 
 export const nodeFailures = {
@@ -40,7 +64,7 @@ export const nodeFailures = {
   failRefusedTrigger: (args: NodeArgs): Update => fail(args, args.event.facts.rejection),
   failHook: (args: NodeArgs): Update => {
     const { hook, rejection } = args.event.facts;
-    const name = `The ${args.context.triggeredAt ? 'after' : 'before'} hook`;
+    const name = `The ${hookName(args.context)} hook`;
     let message = `${name} did not finish ${by(args)}: ${lastWords(args, hook)}`;
     if (hook.state === 'failed') message = `${name} failed: ${hook.message}`;
     if (rejection) message = `${name} could not start: ${rejection.message}`;
@@ -96,6 +120,14 @@ export const nodeFailures = {
     };
     const { reason, message } = args.context.failure ?? refused;
     return fail(args, { reason, message: `${message.replace(/\.$/, '')}. It never started` });
+  },
+  failRescue: (args: NodeArgs): Update => {
+    const message = `The Node did not come back, and its rescue could not start: ${args.event.facts.refusal?.message}`;
+    return fail(args, { reason: 'ReloadFailed', message }, true);
+  },
+  failAbandoned: (args: NodeArgs): Update => {
+    const message = `Its drained hook has run, but the run was stopped before the ${args.event.settings.traits.noun} could start. ${args.event.objection}`;
+    return fail(args, { reason: 'ReloadFailed', message });
   },
   failAbort: (args: NodeArgs): Update => fail(args, args.context.failure, true),
   failLost: (): Update => ({

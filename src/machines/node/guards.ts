@@ -1,10 +1,14 @@
+import type { JobRole } from '../../api/constants.ts';
+import { isCommitted } from '../../api/nodereload/status.ts';
+import type { JobStatus } from '../../model/jobs.ts';
 import { hasFinished } from '../../model/pods.ts';
-import { hasRun } from '../proofs/job-progress.ts';
+import { hasRun, isOpen } from '../proofs/job-progress.ts';
 import type { Assessment } from './assess.ts';
 import {
   drainEndsAt,
   fairEnd,
   obstacleEndsAt,
+  rescuesAt,
   settlesAt,
   starvesAt,
   suspicionEndsAt,
@@ -21,6 +25,22 @@ export function isReadyToTrigger(facts: Assessment): boolean {
   return facts.baseline !== undefined && !facts.obstacle && !facts.backingOff && !isRecordStale(facts);
 }
 
+/** Whether a rescue would be right: the Node is ours, not Ready, and not on a new boot. */
+export function isHung({ hold, target, progress }: Assessment): boolean {
+  return hold?.ours === true && target?.ready === false && progress.state !== 'done';
+}
+
+/** The Jobs that act on the Node from outside, and can still do so. */
+export function openOutsideJobs({ evidence, rescueJob }: Assessment): { job: JobStatus; role?: JobRole }[] {
+  return [
+    ...(evidence.outside && isOpen(evidence.job) ? [{ job: evidence.job }] : []),
+    ...(isOpen(rescueJob) ? [{ job: rescueJob, role: 'rescue' as const }] : []),
+  ];
+}
+
+/** The output of a late Job is read before its node fails, while its pod is there. */
+const awaitsOutput = (job: JobStatus | undefined, { event }: NodeArgs): boolean =>
+  (job?.outputDueAt ?? Infinity) <= event.now;
 const held = ({ event: { facts } }: NodeArgs): boolean =>
   (facts.hold?.ours ?? true) && facts.progress.state !== 'unknown';
 const pastDeadline = ({ context, event }: NodeArgs): boolean => event.now >= Date.parse(context.deadline ?? '');
@@ -42,7 +62,8 @@ export function clockOfWait(args: NodeArgs): 'waitingSince' | 'blockedSince' | u
 
 const beforeTrigger = {
   removed: (args: NodeArgs): boolean => gone(args) || args.event.facts.target?.removal === 'Deleting',
-  withdrawn: ({ event }: NodeArgs): boolean => event.withdraw || event.facts.holder !== undefined,
+  withdrawn: ({ context, event }: NodeArgs): boolean =>
+    (event.withdraw && !context.committed) || event.facts.holder !== undefined,
   unfit: ({ event }: NodeArgs): boolean => event.facts.unfit !== undefined,
   onlyToCheck: (args: NodeArgs): boolean => held(args) && args.context.baseline?.owners !== undefined,
   /** Only a retried node has a baseline before its trigger. */
@@ -51,6 +72,10 @@ const beforeTrigger = {
   held,
   heldWithHook: (args: NodeArgs): boolean => held(args) && args.event.spec.hooks?.before !== undefined,
 
+  mayRunHook: ({ context, event }: NodeArgs): boolean =>
+    event.cleared && isReadyToTrigger(event.facts) && event.spec.hooks?.drained !== undefined && !context.committed,
+  /** A rule could keep it from its trigger for ever. */
+  abandoned: ({ event }: NodeArgs): boolean => event.stop !== undefined && event.objection !== undefined,
   mayTrigger: ({ event }: NodeArgs): boolean => event.cleared && isReadyToTrigger(event.facts),
   awaitsClearance: ({ event }: NodeArgs): boolean => isReadyToTrigger(event.facts),
   waitChanged: (args: NodeArgs): boolean => {
@@ -110,8 +135,13 @@ const hooks = {
   hookDoneAndHealthy: (args: NodeArgs): boolean => args.event.facts.hook.state === 'done' && healthy(args),
   hookDoneButUnhealthy: (args: NodeArgs): boolean => args.event.facts.hook.state === 'done' && pastDeadline(args),
   hookFailed: (args: NodeArgs): boolean => {
-    const { hook, rejection } = args.event.facts;
-    return hook.state === 'failed' || rejection !== undefined || pastDeadline(args) || givesUp(args);
+    const { hook, hookJob, rejection } = args.event.facts;
+    return (
+      hook.state === 'failed' ||
+      rejection !== undefined ||
+      (pastDeadline(args) && !awaitsOutput(hookJob, args)) ||
+      givesUp(args)
+    );
   },
 };
 
@@ -119,6 +149,7 @@ const reload = {
   gone,
   /** Unless someone began to remove it while it was healthy, a Node that goes after its trigger was destroyed by it. */
   lost: (args: NodeArgs): boolean => {
+    if (!isCommitted(args.context)) return false;
     const {
       context,
       event: {
@@ -151,7 +182,11 @@ const reload = {
   deferred: ({ event }: NodeArgs): boolean => event.facts.refusal !== undefined,
   newResult: ({ context, event }: NodeArgs): boolean =>
     Object.entries(event.facts.result ?? {}).some(([key, value]) => context.baseline?.[key] !== value),
-  reloaded: ({ event }: NodeArgs): boolean => event.facts.progress.state === 'done',
+  /** A pod that acts from outside could reboot the Node again, so its end is awaited. */
+  reloaded: ({ event }: NodeArgs): boolean =>
+    event.facts.progress.state === 'done' && openOutsideJobs(event.facts).length === 0,
+  hung: (args: NodeArgs): boolean => isHung(args.event.facts) && args.event.now >= rescuesAt(args),
+  rescueRefused: ({ event }: NodeArgs): boolean => event.facts.refusal?.cause === 'Invalid',
   neverRan: (args: NodeArgs): boolean => {
     const { progress } = args.event.facts;
     return progress.state === 'failed' && progress.neverRan === true && healthy(args);
@@ -175,7 +210,10 @@ const reload = {
     const { facts, stop } = args.event;
     const notLookedYet = facts.progress.state === 'unknown' && !facts.problem;
     // A result that must be polled for may be there, behind credentials that the user has to fix.
-    const excused = notLookedYet || (waitsForUser(args) && !stop && facts.pollAt !== undefined);
+    const excused =
+      notLookedYet ||
+      awaitsOutput(facts.evidence.job, args) ||
+      (waitsForUser(args) && !stop && facts.pollAt !== undefined);
     return givesUp(args) || (pastDeadline(args) && !excused);
   },
   mayHaveRun: (args: NodeArgs): boolean => {

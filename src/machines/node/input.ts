@@ -17,6 +17,8 @@ export interface NodeInput {
   facts: Assessment;
   /** The run wants the node back, unless it is triggered. */
   withdraw: boolean;
+  /** Why a start rule does not let it go on. */
+  objection?: string;
   /** The run lets it be triggered now, if it is ready. */
   cleared: boolean;
   stop?: 'Cancel' | 'Delete';

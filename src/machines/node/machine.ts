@@ -4,7 +4,14 @@ import type { NodeArgs, NodeContext, NodeInput } from './input.ts';
 import { nodeUpdates } from './updates.ts';
 
 type UpdateName = keyof typeof nodeUpdates;
-export const NODE_REPORTS = ['NodeCordoned', 'DrainBlocked', 'PodReturned', 'NodeDrained', 'ReloadTriggered'] as const;
+export const NODE_REPORTS = [
+  'NodeCordoned',
+  'DrainBlocked',
+  'PodReturned',
+  'NodeDrained',
+  'ReloadTriggered',
+  'RescueTriggered',
+] as const;
 export type NodeReport = (typeof NODE_REPORTS)[number];
 
 const update = (name: UpdateName): { type: 'update'; params: UpdateName } => ({ type: 'update', params: name });
@@ -34,6 +41,7 @@ const untilDrainTimeout = [stays('drainInterrupted', 'restartClock'), fails('dra
 
 /** Until its trigger a node can be given back. After it, the node is seen through. */
 const untriggered = [
+  fails('lost', 'failLost'),
   { guard: 'removed', target: 'Skipped' },
   { guard: 'withdrawn', target: 'Releasing', actions: update('requeue') },
 ] as const;
@@ -104,7 +112,7 @@ export const nodeMachine = setup({
       {
         guard: 'detachedOrOverdue',
         target: 'Preparing',
-        actions: [update('endDetach'), report('PodReturned'), report('NodeDrained')],
+        actions: [update('clearDeadline'), report('PodReturned'), report('NodeDrained')],
       },
     ]),
     Preparing: on([
@@ -113,12 +121,20 @@ export const nodeMachine = setup({
       fails('unfit', 'failUnfit'),
       ifUndrained,
       ifQueueChanged,
+      fails('abandoned', 'failAbandoned'),
+      { guard: 'mayRunHook', target: 'DrainedHook', actions: update('commit') },
       { guard: 'mayTrigger', target: 'Triggering', actions: update('recordIntent') },
       { guard: 'awaitsClearance' },
       stays('waitChanged', 'startObstacle'),
       stays('waitInterrupted', 'startObstacle'),
       ifNewlyBlocked,
       fails('waitedTooLong', 'failObstructed'),
+    ]),
+    DrainedHook: on([
+      ...triggered,
+      { guard: 'hookDone', target: 'Preparing', actions: update('clearDeadline') },
+      stays('interrupted', 'extendHook'),
+      fails('hookFailed', 'failHook'),
     ]),
     Triggering: on([
       ...triggered,
@@ -138,8 +154,16 @@ export const nodeMachine = setup({
       fails('reloadFailed', 'failReload'),
       stays('newlySuspect', 'restartClock'),
       fails('suspectTooLong', 'failSuspect'),
+      { guard: 'hung', target: 'Rescuing', actions: [update('restartDeadline'), report('RescueTriggered')] },
       ifInterrupted,
       { guard: 'notStartedInTime', target: 'Aborting', actions: update('startAbort') },
+      fails('reloadTimedOut', 'failSlowReload'),
+    ]),
+    Rescuing: on([
+      ...triggered,
+      { guard: 'reloaded', target: 'Settling' },
+      fails('rescueRefused', 'failRescue'),
+      ifInterrupted,
       fails('reloadTimedOut', 'failSlowReload'),
     ]),
     Aborting: on([

@@ -47,15 +47,25 @@ export const nodeUpdates = {
     waitingSince: args.context.queued ? now(args) : args.context.waitingSince,
     deadline: timestamp(Math.min(drainEndsAt(args) || Infinity, args.event.now + LONGEST_DETACH_MS)),
   }),
-  endDetach: (): Update => ({ deadline: undefined }),
+  clearDeadline: (): Update => ({ deadline: undefined }),
   clearClocks: (): Update => ({ ...NO_CONTENTION, waitingSince: undefined, deadline: undefined }),
   startObstacle: (args: NodeArgs): Update => {
     const clock = clockOfWait(args);
     return { waitingSince: undefined, blockedSince: undefined, ...(clock && { [clock]: now(args) }) };
   },
 
+  commit: (args: NodeArgs): Update => ({
+    ...NO_CONTENTION,
+    committed: true,
+    waitingSince: undefined,
+    deadline: deadline(args),
+  }),
   recordIntent: (args: NodeArgs): Update => ({ ...trigger(args), baseline: args.event.facts.baseline }),
-  adoptReload: (args: NodeArgs): Update => ({ ...trigger(args), ...NO_CONTENTION }),
+  adoptReload: (args: NodeArgs): Update => ({
+    ...trigger(args),
+    ...NO_CONTENTION,
+    baseline: { ...args.context.baseline, ...args.event.facts.result },
+  }),
   /** The baseline stays, so that a reload by other hands meanwhile is not repeated. */
   dropIntent: (): Update => ({ triggeredAt: undefined, deadline: undefined }),
   recordResult: ({ context, event }: NodeArgs): Update => ({

@@ -4,17 +4,20 @@ import type { ActiveNode } from '../../api/nodereload/status.ts';
 import { count, listSome } from '../../api/text.ts';
 import type { Effect } from '../../model/effects.ts';
 import { nameOf } from '../../model/pods.ts';
+import { hasRun } from '../proofs/job-progress.ts';
 import {
   abortsAt,
   drainEndsAt,
   obstacleEndsAt,
+  rescuesAt,
   settlesAt,
   starvesAt,
   suspicionEndsAt,
   waitForEndsAt,
 } from './clocks.ts';
 import { isTakenOn } from './drain.ts';
-import { isCordonedForUs } from './guards.ts';
+import { describeReload } from './failures.ts';
+import { isCordonedForUs, isHung, openOutsideJobs } from './guards.ts';
 import type { NodeInput } from './input.ts';
 import { isRecordStale, nextRecord } from './pod-record.ts';
 import { describeRecovery } from './recovery.ts';
@@ -77,14 +80,33 @@ function keepDrained(node: ActiveNode, input: NodeInput): Work | undefined {
   if (!isCordonedForUs(input.facts)) {
     return { message: 'someone uncordoned it; cordoning it again', effect: { type: 'Hold', node, cordon: true } };
   }
-  return drain.remaining.length > 0 && progress.state !== 'running' ? evictions(node, input) : undefined;
+  return drain.remaining.length > 0 &&
+    (progress.state === 'absent' || progress.state === 'starting' || progress.state === 'unknown')
+    ? evictions(node, input)
+    : undefined;
 }
 
-function hook(role: HookRole, node: ActiveNode, input: NodeInput): Work {
+function reloadWork(node: ActiveNode, input: NodeInput): Work {
+  const { facts, settings } = input;
+  const args = { context: node, event: input };
+  const message =
+    facts.progress.state === 'unknown'
+      ? `looking up the ${settings.traits.noun}`
+      : describeReload({ context: node, event: { ...input, facts: { ...facts, problem: undefined } } });
+  // A pod that has not begun to act from outside must not, once the Node is back.
+  const needless = openOutsideJobs(facts).find(
+    ({ job, role }) => !hasRun(job) && !job.deleting && (role ? !isHung(facts) : facts.progress.state === 'done'),
+  );
+  if (needless) return { message, effect: { type: 'Abort', node, role: needless.role } };
+  const work: Work = keepDrained(node, input) ?? { message, effect: poll(node, input) };
+  return { ...work, times: [...(work.times ?? []), suspicionEndsAt(args), rescuesAt(args)] };
+}
+
+function hook(role: HookRole, node: ActiveNode, input: NodeInput, stayingPods?: string[]): Work {
   const progress = input.facts.hook;
   return 'message' in progress
     ? { message: `${role} hook: ${progress.message}`, effect: poll(node, input) }
-    : { message: `starting the ${role} hook`, effect: { type: 'RunHook', node, role } };
+    : { message: `starting the ${role} hook`, effect: { type: 'RunHook', node, role, stayingPods } };
 }
 
 /** `justTriggered`: the intent to trigger is not stored yet, and will be before any effect runs. */
@@ -96,8 +118,11 @@ export function nodeWork(node: ActiveNode, input: NodeInput, justTriggered: bool
   switch (node.step) {
     case 'Holding': {
       // With nothing to do in between, one write both holds and cordons.
-      const cordon = settings.drain.enabled && !spec.hooks?.before && facts.progress.state !== 'done';
-      return { message: 'taking hold of it', effect: facts.hold ? hold(node, input, cordon) : poll(node, input) };
+      const cordonsLater = settings.drain.enabled && facts.progress.state !== 'done';
+      const cordon = cordonsLater && !spec.hooks?.before;
+      const untried = cordonsLater && facts.admitted === undefined;
+      const take: Effect = untried ? { type: 'TryPods', node } : hold(node, input, cordon);
+      return { message: 'taking hold of it', effect: facts.hold ? take : poll(node, input) };
     }
     case 'BeforeHook':
       return hook('before', node, input);
@@ -123,10 +148,14 @@ export function nodeWork(node: ActiveNode, input: NodeInput, justTriggered: bool
     }
     case 'Preparing':
       return {
-        message: facts.obstacle?.message ?? `preparing the ${noun}`,
+        message: facts.obstacle?.message ?? input.objection ?? `preparing the ${noun}`,
         effect: isRecordStale(facts) ? hold(node, input, false) : poll(node, input),
         times: [obstacleEndsAt(args)],
       };
+    case 'DrainedHook': {
+      const stayingPods = facts.drain?.staying.map(({ uid }) => uid);
+      return (!facts.hookJob && keepDrained(node, input)) || hook('drained', node, input, stayingPods);
+    }
     case 'Triggering': {
       const terms = { first: justTriggered, stayingPods: facts.drain?.staying.map(({ uid }) => uid) };
       const effect =
@@ -134,13 +163,11 @@ export function nodeWork(node: ActiveNode, input: NodeInput, justTriggered: bool
       return keepDrained(node, input) ?? { message: `starting the ${noun}`, effect };
     }
     case 'Reloading':
-      return (
-        keepDrained(node, input) ?? {
-          message: 'message' in facts.progress ? facts.progress.message : `looking up the ${noun}`,
-          times: [suspicionEndsAt(args)],
-          effect: poll(node, input),
-        }
-      );
+      return reloadWork(node, input);
+    case 'Rescuing': {
+      const work = reloadWork(node, input);
+      return !facts.rescueJob && isHung(facts) ? { ...work, effect: { type: 'Rescue', node } } : work;
+    }
     case 'Aborting': {
       const { job } = facts.evidence;
       const abort = !job?.deleting && isDue(abortsAt(args), input);

@@ -44,7 +44,10 @@ export function jobProgress(job: JobStatus | undefined): Progress {
   if (job.failure && (!pod || (pod.terminating && !hasFinished(pod)))) {
     return { state: 'failed', message: `${name} lost its pod (${account(job.failure)})`, mayBeUnderWay: true };
   }
-  if (pod?.phase === 'Running') return { state: 'running', message: `${name} is running` };
+  if (pod?.phase === 'Running') {
+    const output = clipStart(job.output ?? '', OUTPUT_BYTES);
+    return { state: 'running', message: `${name} is running${output && `. Its last output: ${output}`}` };
+  }
   if (job.suspended && !pod)
     return { state: 'starting', message: `${name} is suspended, perhaps by a queueing controller` };
 
@@ -55,9 +58,15 @@ export function jobProgress(job: JobStatus | undefined): Progress {
   };
 }
 
-/** When to read the Events of a Job that has no pod. */
+/** Whether its pod is running, or may yet. */
+export function isOpen(job: JobStatus | undefined): job is JobStatus {
+  if (job?.pod) return !hasFinished(job.pod);
+  return job !== undefined && !job.complete && !job.failure && !job.deleting;
+}
+
+/** When to read the Events of a Job that has no pod, or the output of one that is late. */
 export function jobPollAt(job: JobStatus | undefined): number | undefined {
-  return !job?.pod && !job?.suspended && jobProgress(job).state === 'starting' ? job?.events?.readAt : undefined;
+  return !job?.pod && !job?.suspended && jobProgress(job).state === 'starting' ? job?.events?.readAt : job?.outputDueAt;
 }
 
 const OPERATION_STATUS: Partial<Record<Progress['state'], string>> = {

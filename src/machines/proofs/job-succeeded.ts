@@ -9,9 +9,16 @@ export function baselineOf(target: TargetFacts | undefined): Baseline {
   return { uid: shortID(target?.uid ?? '') };
 }
 
-export const jobSucceeded: Proof = (node, { target, evidence: { job } }) => {
+export const jobSucceeded: Proof = (node, { target, evidence: { job, earlierJob } }) => {
   // Success goes into the baseline, so that a retry after a failed health check or hook does not repeat the work.
-  const progress: Progress = node.baseline?.exit === '0' ? { state: 'done' } : jobProgress(job);
+  // A command that ran past its deadline may have succeeded since.
+  const isDone = node.baseline?.exit === '0' || jobProgress(earlierJob).state === 'done';
+  let progress: Progress = isDone ? { state: 'done' } : jobProgress(job);
+  if (progress.state === 'starting' && target?.ready === false)
+    progress = {
+      state: 'starting',
+      message: `the Node is not Ready, so the work may have begun. Last seen: ${progress.message}`,
+    };
   const result = progress.state === 'done' ? { exit: '0' } : undefined;
   return { progress, result, baseline: baselineOf(target), ...jobReport(job, progress) };
 };

@@ -10,6 +10,9 @@ export const SUSPICION_MS = 5000;
 /** The guard's own refusal, and a program that is not executable or not there. */
 const NEVER_RAN_CODES = [75, 126, 127];
 
+const STILL_PENDING =
+  'The command succeeded, so a reboot may still be pending. Before you uncordon the Node, look on its host with: shutdown --show';
+
 /** A reboot kills the pod that asked for it, so most ways for that pod to fail mean nothing. */
 function meaningOf({ reason = '', exit }: PodReport = {}): 'failure' | 'suspicion' | 'nothing' {
   const reasons = [reason, exit?.reason ?? ''];
@@ -24,19 +27,28 @@ export function rebootProgress(
   bootIDBefore: string | undefined,
   target: TargetFacts | undefined,
   job: JobStatus | undefined,
-): Pick<Verdict, 'progress' | 'suspicion'> {
+  outside = false,
+): Pick<Verdict, 'progress' | 'suspicion' | 'advice'> {
   if (bootIDBefore && target?.bootID && target.bootID !== bootIDBefore) return { progress: { state: 'done' } };
   const progress = jobProgress(job);
   const meaning = progress.state === 'failed' && (progress.neverRan ? 'failure' : meaningOf(job?.pod?.report));
-  if (progress.state === 'starting' || meaning === 'failure') return { progress };
   const isUp = target?.ready === true;
+  // A kubelet often goes down before it has reported that the pod started.
+  if ((progress.state === 'starting' && (isUp || outside)) || meaning === 'failure') return { progress };
   const message = `waiting for a new boot ID; the Node is ${isUp ? 'still Ready with its old one' : 'not Ready'}`;
-  const isSuspect = isUp && meaning === 'suspicion' && progress.state === 'failed';
-  return { progress: { state: 'running', message }, suspicion: isSuspect ? progress.message : undefined };
+  // The reboot does not kill a pod on another Node, so that pod's failure is its own.
+  const isSuspect = outside
+    ? progress.state === 'failed'
+    : isUp && meaning === 'suspicion' && progress.state === 'failed';
+  return {
+    progress: { state: 'running', message },
+    suspicion: isSuspect && 'message' in progress ? progress.message : undefined,
+    advice: isUp && progress.state === 'done' ? STILL_PENDING : undefined,
+  };
 }
 
-export const newBootID: Proof = (node, { target, evidence: { job } }) => {
-  const verdict = rebootProgress(node.baseline?.bootID, target, job);
+export const newBootID: Proof = (node, { target, evidence: { job, outside } }) => {
+  const verdict = rebootProgress(node.baseline?.bootID, target, job, outside);
   if (verdict.progress.state !== 'done' && !job && stepOf(node).trigger !== 'Accepted')
     verdict.progress = { state: 'absent' };
   const next: Partial<Verdict> = target?.bootID

@@ -14,6 +14,8 @@ export interface Verdict {
   progress: Progress;
   /** A failure that counts only if it lasts for `SUSPICION_MS`. */
   suspicion?: string;
+  /** What to add to the message if it times out. */
+  advice?: string;
   /** What to store if the node is triggered now. Absent while it is not known. */
   baseline?: Baseline;
   /** What the trigger has added to the stored baseline, such as the ID of an operation. */

@@ -5,6 +5,7 @@ import type { OverlappingRun, World } from '../../model/facts.ts';
 import { heldIn, type Run } from '../../model/run.ts';
 import { resolveAmount } from '../../model/settings.ts';
 import type { Reconcile } from '../run/reconcile.ts';
+import type { Applicant } from './rule.ts';
 
 /** Unavailable nodes, each with the cause. */
 export type Outage = Map<string, string>;
@@ -99,9 +100,15 @@ export class Availability {
 
   /**
    * The nodes that count against this one. A retried node does not count others that failed, stay held and are healthy:
-   * each would wait for the rest.
+   * each would wait for the rest. For the same reason, one that cannot be given back does not count untriggered ones.
    */
-  against({ nodeID, held }: PendingNode, outage: Outage): Outage {
+  against({ nodeID, held, committed }: Applicant, outage: Outage): Outage {
+    if (committed) {
+      const untriggered = new Set(
+        this.reconcile.status.activeNodes.filter((node) => !node.triggeredAt).map((node) => node.nodeID),
+      );
+      return new Map([...outage].filter(([id]) => !untriggered.has(id) || this.world.target(id)?.unhealthyReason));
+    }
     if (!held || !this.held.has(nodeID)) return outage;
     const isIdle = (id: string): boolean =>
       this.held.has(id) && !this.active.has(id) && !this.world.target(id)?.unhealthyReason;

@@ -7,6 +7,8 @@ import type { Availability } from './availability.ts';
 export interface Applicant extends PendingNode {
   target: TargetFacts | undefined;
   healthy: boolean;
+  /** Its drained hook has started, so an objection can only delay it. */
+  committed?: boolean;
 }
 
 export interface Objection {

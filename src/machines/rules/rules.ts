@@ -2,32 +2,37 @@ import type { PendingNode } from '../../api/nodereload/status.ts';
 import type { Availability } from './availability.ts';
 import { blockingPods } from './blocking-pods.ts';
 import { controlPlane } from './control-plane.ts';
+import { earlierJobs } from './earlier-jobs.ts';
 import { maxUnavailable } from './max-unavailable.ts';
 import { otherHolder } from './other-holder.ts';
+import { hostOfOutsidePod, roomForOutsidePod } from './outside-pods.ts';
 import { overlappingRuns } from './overlapping-runs.ts';
 import { podOwner } from './pod-owner.ts';
 import type { Objection, StartRule } from './rule.ts';
 import { starvedNodes } from './starved-nodes.ts';
 import { topology } from './topology.ts';
 
-/** Asked in every step before the trigger. */
-export const STANDING_RULES: StartRule[] = [blockingPods, starvedNodes];
-/** Asked at a start, at a retry and just before the trigger. The first objection is the one that status shows. */
-export const START_RULES: StartRule[] = [
-  ...STANDING_RULES,
+/** Asked in every step in which a node can be given back. */
+export const STANDING_RULES: StartRule[] = [blockingPods, starvedNodes, hostOfOutsidePod];
+/** Asked just before the trigger, or the drained hook. */
+export const TRIGGER_RULES: StartRule[] = [
   topology,
   otherHolder,
+  earlierJobs,
   maxUnavailable,
   controlPlane,
   podOwner,
   overlappingRuns,
+  roomForOutsidePod,
 ];
+/** Asked at a start and at a retry. The first objection is the one that status shows. */
+export const START_RULES: StartRule[] = [...STANDING_RULES, ...TRIGGER_RULES];
 /** For a retried node that stayed held and is reloaded already. Finishing it disrupts nothing. */
-export const RELOADED_RULES: StartRule[] = [otherHolder];
+export const RELOADED_RULES: StartRule[] = [otherHolder, earlierJobs];
 
 export function objectionTo(node: PendingNode, availability: Availability, rules: StartRule[]): Objection | undefined {
   const target = availability.world.target(node.nodeID);
-  const applicant = { ...node, target, healthy: target?.unhealthyReason === undefined };
+  const applicant = { ...node, target, healthy: target?.unhealthyReason === undefined || target.warmingUp === true };
   for (const rule of rules) {
     const objection = rule(applicant, availability);
     if (objection) return objection;

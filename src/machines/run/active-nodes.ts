@@ -1,5 +1,5 @@
 import { timestamp } from '../../api/duration.ts';
-import type { ActiveNode, FailedNode, SkippedNode } from '../../api/nodereload/status.ts';
+import { type ActiveNode, type FailedNode, isCommitted, type SkippedNode } from '../../api/nodereload/status.ts';
 import { stepOf } from '../../api/nodereload/steps.ts';
 import { advanceNode, type NodeResult } from '../node/advance.ts';
 import { assess } from '../node/assess.ts';
@@ -7,6 +7,8 @@ import { type Reservations, reserve } from '../node/contention.ts';
 import { completedEvent, failedEvent, requeuedEvent, skippedEvent } from '../node/events.ts';
 import { skipTest } from './edits.ts';
 import { putAtHead, queueEntry, type Reconcile, stopOf } from './reconcile.ts';
+
+const ANOTHER_ZONE = 'Another zone is being reloaded.';
 
 /** Advances these active nodes, and moves those that end to their lists. */
 export function advanceNodes(reconcile: Reconcile, nodes: ActiveNode[], verb?: 'withdraw' | 'trigger'): void {
@@ -26,6 +28,7 @@ export function advanceNodes(reconcile: Reconcile, nodes: ActiveNode[], verb?: '
       settings: run.settings,
       facts: assess(reconcile, node, reservations),
       withdraw: verb === 'withdraw' || objection !== undefined || isSkipped(nodeID),
+      objection: objection && (objection.wait?.message ?? ANOTHER_ZONE),
       cleared: verb === 'trigger',
       stop: stopOf(reconcile),
     }));
@@ -33,7 +36,7 @@ export function advanceNodes(reconcile: Reconcile, nodes: ActiveNode[], verb?: '
     const cordonsNext = result.effect?.type === 'Hold' && result.effect.cordon;
     if ((cordoned || cordonsNext) && !trigger) reserve(reservations, nodeID, result.drain);
     if (objection && !from.outcome && result.node.outcome === 'Requeued')
-      result.events.push(requeuedEvent(nodeID, objection.wait?.message));
+      result.events.push(requeuedEvent(nodeID, objection.wait?.message ?? ANOTHER_ZONE));
     return result;
   });
   record(reconcile, keepQueueOrder(results, verb === 'withdraw'));
@@ -42,7 +45,7 @@ export function advanceNodes(reconcile: Reconcile, nodes: ActiveNode[], verb?: '
 /** Each requeued node goes to the head of the queue, so none may get there before one that started after it. */
 function keepQueueOrder(results: NodeResult[], withdrawing: boolean): NodeResult[] {
   const lastToReturn = results.findLastIndex(
-    ({ node, end }) => !end && (node.outcome ? node.outcome === 'Requeued' : withdrawing && !node.triggeredAt),
+    ({ node, end }) => !end && (node.outcome ? node.outcome === 'Requeued' : withdrawing && !isCommitted(node)),
   );
   return results.map((result, index) =>
     result.end === 'Requeued' && index < lastToReturn ? { ...result, end: undefined } : result,

@@ -62,11 +62,13 @@ function retirements(reconcile: Reconcile): CleanupEffect[] {
     }
     if (over.has(job.nodeID)) return retire(job, true);
     // One that has not started could still do so, on a node that is back in service.
-    if (failed.has(job.nodeID)) return job.unrecorded ? retire(job, job.state === 'starting' && !job.pod) : [];
+    if (failed.has(job.nodeID)) return job.unrecorded ? retire(job, job.state === 'starting') : [];
     // The hook of a node that was given back is left to finish: killing it halfway could do more harm.
     // Then it goes, however it ended, so that the node's next start runs it afresh.
     const givenBack = job.role === 'before' && job.attempt === status.attempt;
-    if (givenBack && (job.state === 'starting' || job.state === 'running')) return [];
+    const deadline = Date.parse(job.deadline);
+    if (givenBack && job.state === 'starting') wakeAt(reconcile, deadline);
+    if (givenBack && (job.state === 'running' || (job.state === 'starting' && world.now < deadline))) return [];
     return retire(job, givenBack || job.state === 'done');
   });
 }

@@ -1,5 +1,5 @@
 import { type SnapshotFrom, transition } from 'xstate';
-import type { Phase } from '../../api/nodereload/status.ts';
+import { isCommitted, type Phase } from '../../api/nodereload/status.ts';
 import { runMachine, type Situation, type StateMeta, type TaskName } from './machine.ts';
 import { hasTooManyFailures, type Reconcile, stopOf } from './reconcile.ts';
 import { currentStage } from './stages.ts';
@@ -13,7 +13,7 @@ function situationOf(type: Situation['type'], reconcile: Reconcile): Situation {
   let plan: Situation['plan'] = reconcile.initProblem?.permanent ? 'impossible' : 'none';
   if (status.totalNodes > 0) plan = run.protected ? 'ready' : 'stored';
   let active: Situation['active'] = activeNodes.length > 0 ? 'triggered' : 'none';
-  if (activeNodes.some((node) => !node.triggeredAt)) active = 'untriggered';
+  if (activeNodes.some((node) => !isCommitted(node))) active = 'untriggered';
   let queue: Situation['queue'] = wait === undefined ? 'moving' : 'blocked';
   if (wait === 'undecided') queue = 'undecided';
   if (activeNodes.length + pendingNodes.length === 0 && !currentStage(reconcile)) queue = 'done';

@@ -78,7 +78,7 @@ const ROLLING: TaskName[] = [
   'startNodes',
   'triggerNodes',
 ];
-const STANDING_BY: TaskName[] = [...LIVE, 'withdrawNodes', 'advanceStages', 'checkDependencies'];
+const STANDING_BY: TaskName[] = [...LIVE, 'withdrawNodes', 'advanceStages', 'checkDependencies', 'triggerNodes'];
 
 export interface StateMeta {
   /** The work of a reconcile in this state, in order. */
@@ -117,7 +117,7 @@ export const runMachine = setup({ types: { events: {} as Situation, meta: {} as 
     },
     Paused: { meta: shows('Paused', STANDING_BY), on: { STEER: whilePaused, SETTLE: ifDone } },
     Stopping: {
-      meta: shows('Stopping', [...AT_REST, 'withdrawNodes', 'holdStages']),
+      meta: shows('Stopping', [...AT_REST, 'withdrawNodes', 'holdStages', 'triggerNodes']),
       on: {
         STEER: [{ guard: 'halted' }, otherwiseRun],
         SETTLE: [{ guard: 'anyActive' }, { guard: 'stopped', target: 'Cancelled' }, { target: 'Failed' }],

@@ -1,11 +1,15 @@
+import type { JobRole } from '../../api/constants.ts';
 // Cleans up after a run that was deleted by force, by the rules of an orderly deletion.
 import type { CleanupEffect } from '../../model/effects.ts';
 import type { MarkedNode } from '../../model/facts.ts';
 import type { JobFacts } from '../../model/jobs.ts';
-import { jobProgress } from '../proofs/job-progress.ts';
+import { isOpen, jobProgress } from '../proofs/job-progress.ts';
 import { rebootProgress, SUSPICION_MS } from '../proofs/new-boot-id.ts';
 import type { Verdict } from '../proofs/proof.ts';
 import { retire } from './cleanup.ts';
+
+/** The Jobs that show how far a node has come, in the order in which it meets them. */
+const TELLING_ROLES: JobRole[] = ['drained', 'reboot', 'command', 'job', 'rescue', 'after'];
 
 export interface Sweep {
   effects: CleanupEffect[];
@@ -15,16 +19,18 @@ export interface Sweep {
 /** The effect that a Node calls for, or else the time at which it will call for one. */
 function sweepNode(
   { nodeID, target, quarantined, seen }: MarkedNode,
-  job: JobFacts | undefined,
+  jobs: JobFacts[],
   now: number,
 ): CleanupEffect | number {
   const release = (keepCordon: boolean): CleanupEffect => ({ type: 'Release', nodeID, keepCordon });
+  const job = jobs.at(-1);
   if (quarantined || !job) return release(quarantined === true);
   const { progress, suspicion }: Verdict = job.bootID
-    ? rebootProgress(job.bootID, target, job)
+    ? rebootProgress(job.bootID, target, job, job.outside)
     : { progress: jobProgress(job) };
   const deadline = Date.parse(job.deadline);
-  const isHealthy = progress.state === 'done' && target.unhealthyReason === undefined;
+  const mayStillAct = jobs.some((one) => one.outside && isOpen(one));
+  const isHealthy = progress.state === 'done' && !mayStillAct && target.unhealthyReason === undefined;
   if (isHealthy && !job.settleMs) return release(false);
   if (!isHealthy && (progress.state === 'failed' || now >= deadline)) return release(true);
 
@@ -37,14 +43,16 @@ function sweepNode(
 }
 
 export function sweep(nodes: MarkedNode[], jobs: JobFacts[], now: number): Sweep {
-  // The Job that shows how far a node has come: its after hook's, or else its reload's.
-  const latest = new Map(
-    jobs
-      .filter(({ role, unrecorded }) => unrecorded && role !== 'before')
-      .sort((a, b) => a.attempt - b.attempt || Number(a.role === 'after') - Number(b.role === 'after'))
-      .map((job) => [job.nodeID, job]),
+  const inOrder = jobs
+    .filter(({ role, unrecorded }) => unrecorded && TELLING_ROLES.includes(role))
+    .sort((a, b) => a.attempt - b.attempt || TELLING_ROLES.indexOf(a.role) - TELLING_ROLES.indexOf(b.role));
+  const results = nodes.map((node) =>
+    sweepNode(
+      node,
+      inOrder.filter(({ nodeID }) => nodeID === node.nodeID),
+      now,
+    ),
   );
-  const results = nodes.map((node) => sweepNode(node, latest.get(node.nodeID), now));
   const times = results.filter((result) => typeof result === 'number');
   const effects = results.filter((result) => typeof result !== 'number');
   // A Job is the only record that its node was triggered, so it outlasts the hold.

@@ -16,7 +16,7 @@ export interface Reconcile {
   events: RunEvent[];
   /** By node: what its machine last called for. */
   nodes: Map<string, NodeResult>;
-  /** By node: the rule's objection for which it is given back. */
+  /** By node: the objection of a rule, for which it is given back or delayed. */
   objections: Map<string, Objection>;
   wakeAt?: number;
   wait?: Clearance;
@@ -51,6 +51,7 @@ export interface Wait {
     | 'OutsideWindow'
     | 'GateClosed'
     | 'NoRoom'
+    | 'JobRunning'
     | 'NotReady';
   message: string;
   /** It can end or change through nodes that this run does not plan. */

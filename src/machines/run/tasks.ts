@@ -1,9 +1,9 @@
 import { shortTimestamp } from '../../api/duration.ts';
-import type { ActiveNode } from '../../api/nodereload/status.ts';
+import { type ActiveNode, isCommitted } from '../../api/nodereload/status.ts';
 import { describeProblem } from '../../model/problem.ts';
 import { Availability } from '../rules/availability.ts';
 import type { Objection, StartRule } from '../rules/rule.ts';
-import { objectionTo, STANDING_RULES, START_RULES } from '../rules/rules.ts';
+import { objectionTo, STANDING_RULES, TRIGGER_RULES } from '../rules/rules.ts';
 import { advanceNodes } from './active-nodes.ts';
 import { clearance, notReady } from './dependencies.ts';
 import { applyRetry, applySkips } from './edits.ts';
@@ -70,7 +70,7 @@ function askRules(reconcile: Reconcile, nodes: ActiveNode[], rules: StartRule[])
 }
 
 function askStandingRules(reconcile: Reconcile): void {
-  const nodes = reconcile.status.activeNodes.filter(({ triggeredAt, outcome }) => !triggeredAt && !outcome);
+  const nodes = reconcile.status.activeNodes.filter((node) => !isCommitted(node) && !node.outcome);
   const disruptive = nodes.filter((node) => !isReloaded(reconcile, node));
   for (const [{ nodeID }, objection] of askRules(reconcile, disruptive, STANDING_RULES))
     reconcile.objections.set(nodeID, objection);
@@ -94,17 +94,21 @@ function startNodes(reconcile: Reconcile): void {
 /** A task of its own, so that no node is triggered by the very reconcile that finds one failure too many. */
 function triggerNodes(reconcile: Reconcile): void {
   const ready = reconcile.status.activeNodes.filter(({ nodeID }) => reconcile.nodes.get(nodeID)?.ready);
-  const objected = new Map(askRules(reconcile, ready, START_RULES));
+  const objected = new Map(askRules(reconcile, ready, TRIGGER_RULES));
   advanceNodes(
     reconcile,
     ready.filter((node) => !objected.has(node)),
     'trigger',
   );
-  // One at a time, youngest first: giving one node back may be all that the others need.
-  const [node, objection] = [...objected].at(-1) ?? [];
-  if (!node || !objection || reconcile.status.activeNodes.some(({ outcome }) => outcome === 'Requeued')) return;
-  reconcile.objections.set(node.nodeID, objection);
-  advanceNodes(reconcile, [node]);
+  // Nodes are given back one at a time, youngest first: that may be all that the others need.
+  const isReturning = reconcile.status.activeNodes.some(({ outcome }) => outcome === 'Requeued');
+  const youngest = isReturning ? undefined : [...objected.keys()].findLast((node) => !node.committed);
+  const told = [...objected].filter(([node]) => node.committed || node === youngest);
+  for (const [{ nodeID }, objection] of told) reconcile.objections.set(nodeID, objection);
+  advanceNodes(
+    reconcile,
+    told.map(([node]) => node),
+  );
 }
 
 export const TASKS: Record<TaskName, RunTask> = {

@@ -15,6 +15,7 @@ function rehearsal(spec, letters, { unhealthy = '', held = '', busy = '', contro
     holder: (id) => (held.includes(id) ? { run: 'ops/other', ours: false } : undefined),
     blockingPod: (id) => (busy.includes(id) ? 'ops/batch' : undefined),
     controlPlaneIDs: () => controlPlane.split(''),
+    outsidePod: () => undefined,
     otherDrains: () => [],
     overlappingRuns: () => [],
   });

@@ -162,6 +162,7 @@ export class Model {
       overlappingRuns: () => [],
       blockingPod: () => undefined,
       jobs: () => [],
+      outsidePod: () => undefined,
       node: (entry) => ({ ...this.factsOf(entry), target: target(entry.nodeID) }),
     };
   }
@@ -172,6 +173,7 @@ export class Model {
       busy: false,
       backingOff: false,
       proof: 'NewBootID',
+      admitted: [],
       evidence: { job: triggeredIn === attempt ? jobIn('Running') : undefined },
       hookJob: jobIn('Succeeded'),
       hold: { ours: held, cordoned, cordonedByUs: cordoned, quarantined },

@@ -121,7 +121,13 @@ test('a node that its after hook leaves not Ready stays cordoned, and fails', ()
 
 test('a node whose run has vanished is uncordoned only after its settleTime, and not if it breaks meanwhile', () => {
   const jobs = [
-    jobIn('Succeeded', { nodeID: 'a', unrecorded: true, deadline: new Date(90).toISOString(), settleMs: 60 }),
+    jobIn('Succeeded', {
+      nodeID: 'a',
+      role: 'command',
+      unrecorded: true,
+      deadline: new Date(90).toISOString(),
+      settleMs: 60,
+    }),
   ];
   const node = { nodeID: 'a', target: {} };
   const record = { seen: { state: 'Healthy', since: 0 } };

@@ -1,0 +1,102 @@
+import { timestamp } from '../../api/duration.ts';
+import { isPermissionDenied } from '../../kube/client/errors.ts';
+import { JOBS, PODS } from '../../kube/client/resources.ts';
+import { type Admitted, type Payload, payloadsOf, placementSchema } from '../../model/payloads.ts';
+import { ProblemError } from '../../model/problem.ts';
+import type { Run } from '../../model/run.ts';
+import type { RawJob } from '../caches/jobs.ts';
+import type { RawPod } from '../caches/pods.ts';
+import type { Cluster } from '../cluster.ts';
+import { isRejection } from '../problems.ts';
+import { jobAddress, jobManifest, type Task } from './manifest.ts';
+
+/** Tries our Jobs and their pods as dry runs. Admission may refuse or change only the pod, which would be after the drain. */
+export class Admission {
+  /** Whether host pods may have their priority class, as the last dry run showed. A quota can reserve it for some namespaces. */
+  private prioritized?: boolean;
+
+  constructor(private readonly cluster: Cluster) {}
+
+  /** Throws if some pod is refused whatever its node. */
+  async preflight(run: Run, payloads = payloadsOf(run)): Promise<void> {
+    const pending = run.status?.pendingNodes ?? [];
+    const nodeIDs = new Set([pending[0]?.nodeID, pending.at(-1)?.nodeID, 'preflight'].filter((id) => id !== undefined));
+    for (const payload of payloads) {
+      const refusals: string[] = [];
+      for (const nodeID of nodeIDs) {
+        const { refusal } = await this.admit(run, payload, nodeID);
+        if (refusal === undefined) break;
+        refusals.push(refusal);
+      }
+      if (refusals.length === nodeIDs.size)
+        throw new ProblemError({ class: 'User', reason: 'PodRefused', message: refusals[0] ?? '' });
+    }
+  }
+
+  /** What becomes of the pods that would run on this Node. */
+  async tryOn(run: Run, nodeID: string): Promise<Admitted[]> {
+    const onNode = payloadsOf(run).filter(({ outside }) => !outside);
+    // Host pods differ only in their arguments.
+    const distinct = onNode.filter(
+      (payload) => payload.podTemplate ?? payload === onNode.find(({ podTemplate }) => !podTemplate),
+    );
+    const results = await Promise.all(distinct.map((payload) => this.admit(run, payload, nodeID)));
+    await this.preflight(
+      run,
+      results.flatMap(({ payload, refusal }) => (refusal === undefined ? [] : payload)),
+    );
+    return results;
+  }
+
+  async priorityClassFor({ run, payload, node }: Task): Promise<string | undefined> {
+    const { priorityClass } = this.cluster.hostPod;
+    if (!priorityClass || payload.podTemplate) return undefined;
+    // The Job's own request reports a failure.
+    if (this.prioritized === undefined) await this.admit(run, payload, node.nodeID).catch(() => undefined);
+    return this.prioritized === false ? undefined : priorityClass;
+  }
+
+  private async admit(run: Run, payload: Payload, nodeID: string): Promise<Admitted> {
+    const task = { run, payload, node: { nodeID, attempt: 0, deadline: timestamp(this.cluster.clock.now()) } };
+    const { priorityClass } = this.cluster.hostPod;
+    if (!priorityClass || payload.podTemplate) return this.dryRun(task);
+    const withClass = await this.dryRun(task, priorityClass);
+    const result = withClass.pod ? withClass : await this.dryRun(task);
+    if (result.pod) this.prioritized = result === withClass;
+    return result;
+  }
+
+  private async dryRun(task: Task, priorityClass?: string): Promise<Admitted> {
+    const { client } = this.cluster;
+    const { payload } = task;
+    const address = jobAddress(task, this.cluster);
+    try {
+      const job = await client.create<RawJob>(JOBS, address, jobManifest(task, this.cluster, priorityClass), {
+        dryRun: true,
+        strict: true,
+      });
+      const owner = {
+        apiVersion: 'batch/v1',
+        kind: 'Job',
+        name: address.name,
+        uid: job.metadata?.uid,
+        controller: true,
+      };
+      const { metadata, spec } = job.spec?.template ?? {};
+      const draft = {
+        apiVersion: 'v1',
+        kind: 'Pod',
+        metadata: { ...metadata, ...address, ownerReferences: [owner] },
+        spec,
+      };
+      const pod = await client.create<RawPod>(PODS, address, draft, { dryRun: true });
+      return { payload, pod: placementSchema.parse(pod.spec) };
+    } catch (error) {
+      if (!isRejection(error) || isPermissionDenied(error)) throw error;
+      return {
+        payload,
+        refusal: `the pod for ${payload.field} is refused in namespace ${address.namespace}: ${error.message}`,
+      };
+    }
+  }
+}

@@ -1,0 +1,16 @@
+import type { JobFacts } from '../../model/jobs.ts';
+import { nameOf } from '../../model/pods.ts';
+import { hasRun, isOpen } from '../proofs/job-progress.ts';
+import type { StartRule } from './rule.ts';
+
+/** A retry starts no second copy of work that is still running. A reboot's pod on the host is stopped by its guard. */
+export const earlierJobs: StartRule = ({ nodeID, target }, { world, reconcile, active }) => {
+  const { attempt } = reconcile.status;
+  if (attempt === 1 || active.has(nodeID)) return undefined;
+  const canAct = (job: JobFacts): boolean =>
+    isOpen(job) && (job.outside === true || (hasRun(job) && job.role !== 'reboot' && target?.ready !== false));
+  const job = world.jobs(nodeID).find((one) => one.attempt < attempt && canAct(one));
+  if (!job) return undefined;
+  const message = `${nodeID} is next, but Job ${nameOf(job)} of attempt ${job.attempt} is still running. It starts once that has ended.`;
+  return { wait: { reason: 'JobRunning', message } };
+};
