@@ -2,6 +2,7 @@ import { stringify } from 'yaml';
 import { customResourceDefinition, type Kind } from '../../src/api/crd.ts';
 import { NODE_RELOAD } from '../../src/api/nodereload/kind.ts';
 import { POLICY } from '../../src/api/policy/kind.ts';
+import { SCHEDULE } from '../../src/api/schedule/kind.ts';
 
 const HEADER = '# Generated from src/api by `npm run generate`. Do not edit.\n';
 
@@ -9,7 +10,7 @@ const HEADER = '# Generated from src/api by `npm run generate`. Do not edit.\n';
 const toYaml = (value: unknown): string =>
   stringify(value, { lineWidth: 0, version: '1.1', aliasDuplicateObjects: false });
 
-const KINDS: Kind[] = [NODE_RELOAD, POLICY];
+const KINDS: Kind[] = [NODE_RELOAD, SCHEDULE, POLICY];
 
 export function crdFiles(): Record<string, string> {
   const crds = KINDS.map(customResourceDefinition);

@@ -4,7 +4,7 @@ import { runMachine } from '../../src/machines/run/machine.ts';
 import { withSections } from './sections.ts';
 
 /** One arrow for each pair of states, labelled with its guards. Transitions that stay in their state are left out. */
-function diagram({ root, states }: AnyStateMachine): string {
+export function diagram({ root, states }: AnyStateMachine): string {
   const lines = root.initial.target.map(({ key }) => `[*] --> ${key}`);
   for (const state of Object.values(states)) {
     const guardsByTarget = new Map<string, string[]>();

@@ -1,12 +1,20 @@
-import { resourceSchema, type SchemaNode } from '../../src/api/crd.ts';
+import { type Kind, resourceSchema, type SchemaNode } from '../../src/api/crd.ts';
 import { NODE_RELOAD } from '../../src/api/nodereload/kind.ts';
+import { POLICY } from '../../src/api/policy/kind.ts';
+import { SCHEDULE } from '../../src/api/schedule/kind.ts';
+import { scheduleMachine } from '../../src/machines/schedule/machine.ts';
+import { diagram } from './diagrams.ts';
 import { withSections } from './sections.ts';
+
+/** Types that are described elsewhere, so their fields get no rows. */
+const NAMED_TYPES = ['label selector', 'pod template', 'run spec'];
 
 function typeOf(node: SchemaNode): string {
   if (node['x-kubernetes-int-or-string']) return 'number or %';
   if (Array.isArray(node.enum)) return node.enum.map((value) => `\`${String(value)}\``).join(', ');
   if (node.properties?.matchLabels) return 'label selector';
-  if (node.properties?.spec) return 'pod template';
+  if (node.properties?.action) return 'run spec';
+  if (node.properties?.spec?.['x-kubernetes-preserve-unknown-fields']) return 'pod template';
   return node.items ? `list of ${typeOf(node.items)}` : (node.type ?? '');
 }
 
@@ -20,7 +28,7 @@ function rows(node: SchemaNode, prefix: string, told: Set<string>): string[] {
     const preset =
       field.default === undefined ? '' : ` Default: \`${JSON.stringify(field.default).replaceAll('"', '')}\`.`;
     const row = `| \`${path}\` | ${typeOf(field)} | ${field.description}${preset} |`;
-    return ['label selector', 'pod template'].includes(typeOf(field)) ? [row] : [row, ...rows(field, `${path}.`, told)];
+    return NAMED_TYPES.includes(typeOf(field)) ? [row] : [row, ...rows(field, `${path}.`, told)];
   });
 }
 
@@ -28,7 +36,15 @@ function table(node: SchemaNode = {}): string {
   return ['| Field | Type | Meaning |', '|---|---|---|', ...rows(node, '', new Set())].join('\n');
 }
 
+function tablesOf(kind: Kind): Record<string, string> {
+  const { spec, status } = resourceSchema(kind).properties ?? {};
+  return { spec: table(spec), status: table(status) };
+}
+
 export function resourceReferenceFiles(): Record<string, string> {
-  const { spec, status } = resourceSchema(NODE_RELOAD).properties ?? {};
-  return withSections('docs/reference/nodereload.md', { spec: table(spec), status: table(status) });
+  return {
+    ...withSections('docs/reference/nodereload.md', tablesOf(NODE_RELOAD)),
+    ...withSections('docs/reference/schedule.md', { ...tablesOf(SCHEDULE), machine: diagram(scheduleMachine) }),
+    ...withSections('docs/reference/policy.md', tablesOf(POLICY)),
+  };
 }

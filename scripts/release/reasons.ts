@@ -2,7 +2,13 @@
 import { readFileSync } from 'node:fs';
 import { build } from 'esbuild';
 
-const PAGES = ['docs/troubleshooting.md', 'docs/kubectl-plugin.md', 'docs/reference/nodereload.md'];
+const PAGES = [
+  'docs/troubleshooting.md',
+  'docs/kubectl-plugin.md',
+  'docs/reference/nodereload.md',
+  'docs/reference/schedule.md',
+  'docs/reference/policy.md',
+];
 const KUBERNETES_WORDS = ['BadRequest', 'List', 'Timeout'];
 
 /** Our own code as it ships, without types, comments and unused declarations. */

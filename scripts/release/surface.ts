@@ -8,6 +8,7 @@ import { EXIT } from '../../src/cli/exit.ts';
 import { createProgram } from '../../src/cli/program.ts';
 import { ManagerMetrics } from '../../src/controllers/manager/metrics.ts';
 import { RunMetrics } from '../../src/controllers/nodereload/metrics.ts';
+import { ScheduleMetrics } from '../../src/controllers/schedule/metrics.ts';
 import { type Fact, factsOf } from './facts.ts';
 import { type Schema, schemaFacts } from './schema.ts';
 
@@ -98,6 +99,7 @@ function chartDefaults(subject: string, value: unknown): Fact[] {
 function metricFacts(): Fact[] {
   const { registry } = new ManagerMetrics();
   new RunMetrics(registry);
+  new ScheduleMetrics(registry);
   return registry.getMetricsAsArray().flatMap((metric) => {
     // prom-client sets labelNames on every metric, but leaves it out of its types.
     const { labelNames } = metric as { labelNames?: string[] };

@@ -3,11 +3,14 @@ import { RunController } from './nodereload/controller.ts';
 import { RunMetrics } from './nodereload/metrics.ts';
 import type { ServiceOptions } from './nodereload/toolkit.ts';
 import { PolicyController } from './policy/controller.ts';
+import { ScheduleController } from './schedule/controller.ts';
+import { ScheduleMetrics } from './schedule/metrics.ts';
 
 /** Every controller that the manager runs. */
 export function controllersFor(services: ServiceOptions): ControllerFactory[] {
   return [
     (context) => new RunController(context, services, new RunMetrics(context.metrics.registry)),
+    (context) => new ScheduleController(context, new ScheduleMetrics(context.metrics.registry)),
     (context) => new PolicyController(context),
   ];
 }

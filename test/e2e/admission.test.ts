@@ -11,6 +11,7 @@ import {
   SYSTEM_NAMESPACE,
   useSandbox,
 } from '../sandbox/jest.ts';
+import { scheduleManifest } from './support/schedule.ts';
 
 const sandbox = useSandbox({ controller: false });
 
@@ -69,6 +70,12 @@ async function userWith(scope: Scope, ...rights: Right[]): Promise<string> {
 
 function patch(scope: Scope, as: string, body: Json, ...args: string[]): Promise<unknown> {
   return scope.kubectl(['patch', 'nr', 'run', '--type=merge', `--patch=${JSON.stringify(body)}`, ...args], { as });
+}
+
+function createWith(scope: Scope, as: string | undefined, spec: Json, metadata: Json): Promise<unknown> {
+  const run = scope.manifest(spec);
+  const input = JSON.stringify({ ...run, metadata: { ...run.metadata, ...metadata } });
+  return scope.kubectl(['create', '--filename=-'], { as, input });
 }
 
 // The API server loads a new policy within about a second.
@@ -306,11 +313,163 @@ describe('the controller', () => {
   });
 });
 
+describe('a schedule', () => {
+  const needsReload = /writing the spec or status of a schedule needs the verb reload on nodes/;
+  const SCHEDULES = { ...RUNS, resource: 'nodereloadschedules' };
+  const apply = (scope: Scope, spec: Json, as?: string, name = 'nightly'): Promise<unknown> =>
+    scope.kubectl(['apply', '--filename=-'], { as, input: JSON.stringify(scheduleManifest(name, spec)) });
+  const edit = (scope: Scope, as: string, body: Json, ...args: string[]): Promise<unknown> =>
+    scope.kubectl(['patch', 'nrs', 'nightly', '--type=merge', `--patch=${JSON.stringify(body)}`, ...args], { as });
+
+  test.concurrent.each<[string, Json, Right[], Right, RegExp]>([
+    ['needs reload', reboot, [], RELOAD, needsReload],
+    ['with a pod needs reload', { action: 'Job', nodes, podTemplate }, [CREATE_JOBS], RELOAD, needsReload],
+    ['with a pod needs to create Jobs', { action: 'Job', nodes, podTemplate }, [RELOAD], CREATE_JOBS, /create on jobs/],
+    [
+      'with a hook pod needs to create Jobs',
+      { ...reboot, hooks: { after: { podTemplate } } },
+      [RELOAD],
+      CREATE_JOBS,
+      /create on jobs/,
+    ],
+  ])('%s', async (_, spec, held, missing, message) => {
+    const scope = await sandbox.scope();
+    const as = await userWith(scope, EDIT_RUNS, ...held);
+    await apply(scope, spec);
+
+    await expect(apply(scope, spec, as, 'own')).rejects.toThrow(message);
+    await expect(edit(scope, as, { spec: { schedule: '* * * * *' } })).rejects.toThrow(message);
+
+    await grant(scope, as, missing);
+    await apply(scope, spec, as, 'own');
+    await edit(scope, as, { spec: { schedule: '* * * * *' } });
+  });
+
+  test.concurrent('needs reload for its status, and no further right for its metadata or deletion', async () => {
+    const scope = await sandbox.scope();
+    const as = await userWith(scope, EDIT_RUNS, { ...SCHEDULES, subresource: 'status', verb: '*' });
+    const write = (): Promise<unknown> => edit(scope, as, { status: { phase: 'Idle' } }, '--subresource=status');
+    await apply(scope, reboot);
+    await apply(scope, reboot, undefined, 'other');
+
+    await expect(write()).rejects.toThrow(needsReload);
+    await edit(scope, as, { metadata: { labels: { a: 'b' } } });
+    await scope.kubectl(['delete', 'nrs', 'other'], { as });
+    await grant(scope, as, RELOAD);
+    await write();
+  });
+
+  test.concurrent('is read but not written by the controller', async () => {
+    const scope = await sandbox.scope();
+    await apply(scope, reboot);
+
+    await scope.kubectl(['get', 'nrs', 'nightly'], { as: CONTROLLER_USER });
+    await expect(edit(scope, CONTROLLER_USER, { spec: { suspend: true } })).rejects.toThrow(/cannot patch/);
+  });
+
+  /** A real schedule, since the garbage collector would delete the run of one that does not exist. */
+  async function ownerIn(scope: Scope): Promise<Json> {
+    await apply(scope, reboot);
+    const { apiVersion, kind, metadata } = await sandbox.api.get(scope.path('nodereloadschedules', 'nightly'));
+    return { ownerReferences: [{ apiVersion, kind, name: metadata.name, uid: metadata.uid }] };
+  }
+
+  test.concurrent.each(['label', 'owner'])('is named as the %s of a run only with reload', async (mark) => {
+    const scope = await sandbox.scope();
+    const as = await userWith(scope, EDIT_RUNS, DELETE_PODS);
+    const marked = mark === 'label' ? { labels: { 'nodereload.io/schedule': 'nightly' } } : await ownerIn(scope);
+    const unmarked = { labels: null, ownerReferences: null };
+    const message = /or the schedule that owns it, needs the verb reload on nodes/;
+    const restart = { action: 'RestartPod', nodes };
+    await createWith(scope, as, restart, { name: 'run' });
+
+    await expect(createWith(scope, as, restart, marked)).rejects.toThrow(message);
+    await expect(patch(scope, as, { metadata: marked })).rejects.toThrow(message);
+    await sandbox.api.patch(scope.path('nodereloads', 'run'), { metadata: marked });
+    await patch(scope, as, { metadata: { labels: { team: 'web' } } });
+    await expect(patch(scope, as, { metadata: unmarked })).rejects.toThrow(message);
+
+    await grant(scope, as, RELOAD);
+    await patch(scope, as, { metadata: unmarked });
+    await createWith(scope, as, restart, marked);
+  });
+
+  test.concurrent('loses its runs to the garbage collector, which may not touch their label', async () => {
+    const scope = await sandbox.scope();
+    const as = 'system:serviceaccount:kube-system:generic-garbage-collector';
+    const labels = { 'nodereload.io/schedule': 'nightly' };
+    await createWith(scope, undefined, reboot, { name: 'run', labels, ...(await ownerIn(scope)) });
+
+    await patch(scope, as, { metadata: { ownerReferences: null } });
+    await expect(patch(scope, as, { metadata: { labels: null } })).rejects.toThrow(/needs the verb reload/);
+  });
+
+  test.concurrent('owns the only runs that the controller may create or delete', async () => {
+    const scope = await sandbox.scope();
+    const as = CONTROLLER_USER;
+    const owned = await ownerIn(scope);
+    await scope.createRun(reboot, { name: 'run' });
+
+    await expect(createWith(scope, as, reboot, {})).rejects.toThrow(/may create only a run that a schedule owns/);
+    await expect(scope.kubectl(['delete', 'nr', 'run'], { as })).rejects.toThrow(/may delete only a run that/);
+    await expect(patch(scope, as, { metadata: owned })).rejects.toThrow(/may not change which schedule owns/);
+
+    await createWith(scope, as, reboot, { name: 'owned', ...owned });
+    await scope.kubectl(['delete', 'nr', 'owned'], { as });
+  });
+});
+
+test.concurrent('a policy is written by a node operator, and not with any role in a namespace', async () => {
+  const scope = await sandbox.scope();
+  const operator = { ...RELOAD, role: 'nodereload-node-operator' };
+  const policy = {
+    apiVersion: 'nodereload.io/v1alpha1',
+    kind: 'NodeReloadPolicy',
+    metadata: { name: 'all' },
+    spec: {},
+  };
+  const create = (as: string): Promise<unknown> =>
+    sandbox.kubectl(['create', '--filename=-'], { as, input: JSON.stringify(policy) });
+  const local = await userWith(scope, { ...operator, everywhere: false }, { ...EDIT_RUNS, everywhere: true });
+
+  await expect(create(local)).rejects.toThrow(/cannot create resource "nodereloadpolicies"/);
+  await create(await userWith(scope, operator));
+});
+
+test.concurrent('giving a run an owner needs the right to delete it', async () => {
+  const scope = await sandbox.scope();
+  const as = await userWith(scope, APPROVE);
+  await scope.createRun(reboot, { name: 'run' });
+  const { metadata: owner } = await sandbox.api.create(scope.path('configmaps'), { metadata: { name: 'owner' } });
+  const metadata = { ownerReferences: [{ apiVersion: 'v1', kind: 'ConfigMap', name: owner.name, uid: owner.uid }] };
+
+  await expect(patch(scope, as, { metadata })).rejects.toThrow(/ownerReferences of a run needs the verb delete/);
+  await grant(scope, as, { ...RUNS, verb: 'delete' });
+  await patch(scope, as, { metadata });
+});
+
+test.concurrent("requested-by is the writer's own name, and never changes", async () => {
+  const scope = await sandbox.scope();
+  const as = await userWith(scope, EDIT_RUNS, RELOAD);
+  const by = (name: string | null): Json => ({ annotations: { 'nodereload.io/requested-by': name } });
+  const fixed = /requested-by is fixed once the run is created/;
+  await createWith(scope, as, reboot, { name: 'anonymous' });
+
+  await expect(createWith(scope, as, reboot, by('ceo'))).rejects.toThrow(`must be your own name, ${as}`);
+  await createWith(scope, as, reboot, { name: 'run', ...by(as) });
+
+  for (const name of ['ceo', null]) await expect(patch(scope, as, { metadata: by(name) })).rejects.toThrow(fixed);
+  const annotate = ['annotate', 'nr', 'anonymous', `nodereload.io/requested-by=${as}`];
+  await expect(scope.kubectl(annotate, { as })).rejects.toThrow(fixed);
+  await patch(scope, CONTROLLER_USER, { metadata: { annotations: { 'nodereload.io/planned': 'x' } } });
+  await scope.kubectl(['patch', 'nr', 'run', '--type=merge', '--patch={"spec":{"state":"Paused"}}']);
+});
+
 test('the policies pass the type check of the API server', async () => {
   await eventually(
     async () => {
       const policies = await sandbox.api.list('/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies');
-      expect(policies.map(({ status }) => status.typeChecking)).toEqual([{}, {}]);
+      expect(policies.map(({ status }) => status.typeChecking)).toEqual([{}, {}, {}]);
     },
     { timeoutMs: 15_000 },
   );

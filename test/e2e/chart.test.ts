@@ -191,8 +191,11 @@ describe('an installed release', () => {
       'jobs.batch [create delete get list patch watch]',
       'nodereloadpolicies.nodereload.io [list watch]',
       'nodereloadpolicies.nodereload.io/status [patch]',
-      'nodereloads.nodereload.io [get list patch watch]',
+      'nodereloads.nodereload.io [create delete get list patch watch]',
       'nodereloads.nodereload.io/status [patch]',
+      'nodereloadschedules.nodereload.io [get list watch]',
+      'nodereloadschedules.nodereload.io/finalizers [update]',
+      'nodereloadschedules.nodereload.io/status [patch]',
       'nodes [get list patch reload watch]',
       'persistentvolumeclaims [get]',
       'persistentvolumes [get]',
@@ -260,9 +263,9 @@ describe('an installed release', () => {
       (await sandbox.kubectl(['get', 'validatingadmissionpolicies', '--output=name'])).stdout.match(/nodereload-\w+/g)!;
 
     await sandbox.upgradeChart({ values: { admissionPolicy: { enabled: false } } });
-    expect(await policies()).toEqual(['nodereload-runs']);
+    expect(await policies()).toEqual(['nodereload-runs', 'nodereload-schedules']);
     await sandbox.upgradeChart();
-    expect(await policies()).toEqual(['nodereload-controller', 'nodereload-runs']);
+    expect(await policies()).toEqual(['nodereload-controller', 'nodereload-runs', 'nodereload-schedules']);
   });
 
   test('refuses a second release, whose controller would not share the Lease', async () => {
@@ -285,8 +288,11 @@ describe('an installed release', () => {
       expect(await installed()).toEqual([
         'customresourcedefinition.apiextensions.k8s.io/nodereloadpolicies.nodereload.io',
         'customresourcedefinition.apiextensions.k8s.io/nodereloads.nodereload.io',
+        'customresourcedefinition.apiextensions.k8s.io/nodereloadschedules.nodereload.io',
         'validatingadmissionpolicy.admissionregistration.k8s.io/nodereload-runs',
+        'validatingadmissionpolicy.admissionregistration.k8s.io/nodereload-schedules',
         'validatingadmissionpolicybinding.admissionregistration.k8s.io/nodereload-runs',
+        'validatingadmissionpolicybinding.admissionregistration.k8s.io/nodereload-schedules',
       ]),
     );
 

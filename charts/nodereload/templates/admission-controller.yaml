@@ -1,5 +1,5 @@
 {{- if .Values.admissionPolicy.enabled }}
-# Narrows two of the controller's rights further than RBAC can.
+# Narrows some of the controller's rights further than RBAC can.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -12,7 +12,7 @@ spec:
     resourceRules:
       - apiGroups: [nodereload.io]
         apiVersions: ['*']
-        operations: [UPDATE]
+        operations: [CREATE, UPDATE, DELETE]
         resources: [nodereloads]
       - apiGroups: ['']
         apiVersions: [v1]
@@ -21,10 +21,26 @@ spec:
   matchConditions:
     - name: by-the-controller
       expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:nodereload'
+  variables:
+    - name: onRun
+      expression: "request.resource.resource == 'nodereloads' ? request.operation : ''"
+    - name: schedules
+      expression: {{ include "nodereload.scheduleOwners" "object" | quote }}
+    - name: oldSchedules
+      expression: {{ include "nodereload.scheduleOwners" "oldObject" | quote }}
   validations:
-    - expression: request.resource.resource != 'nodereloads' || object.spec == oldObject.spec
+    - expression: variables.onRun != 'UPDATE' || object.spec == oldObject.spec
       reason: Forbidden
       message: the controller may not change the spec of a run
+    - expression: variables.onRun != 'UPDATE' || variables.schedules == variables.oldSchedules
+      reason: Forbidden
+      message: the controller may not change which schedule owns a run
+    - expression: variables.onRun != 'CREATE' || size(variables.schedules) > 0
+      reason: Forbidden
+      message: the controller may create only a run that a schedule owns
+    - expression: variables.onRun != 'DELETE' || size(variables.oldSchedules) > 0
+      reason: Forbidden
+      message: the controller may delete only a run that a schedule owns
     - expression: request.resource.resource != 'pods' || request.dryRun
       reason: Forbidden
       message: the controller may create a pod only as a dry run

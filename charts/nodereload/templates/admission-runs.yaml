@@ -17,10 +17,6 @@ spec:
         apiVersions: ['*']
         operations: [CREATE, UPDATE]
         resources: [nodereloads, nodereloads/status]
-  matchConditions:
-    # Labels, annotations and finalizers are free, so garbage collection and namespace deletion need no right.
-    - name: writes-spec-or-status
-      expression: has(request.subResource) || oldObject == null || object.spec != oldObject.spec
   variables:
     - name: writesStatus
       expression: has(request.subResource)
@@ -41,15 +37,36 @@ spec:
         variables.oldSpec.all(field, field in variables.spec) &&
         variables.spec.all(field, field == 'approvedStages' ||
           (field in variables.oldSpec && variables.spec[field] == variables.oldSpec[field]))
+    # Most metadata is free, so garbage collection and namespace deletion need no right.
     - name: directsWork
-      expression: '!variables.writesStatus && !variables.onlyApproves'
-    - name: hasPodTemplate
       expression: >-
-        has(variables.spec.podTemplate) ||
-        variables.spec.?hooks.?before.?podTemplate.hasValue() ||
-        variables.spec.?hooks.?after.?podTemplate.hasValue()
+        !variables.writesStatus && (oldObject == null || object.spec != oldObject.spec) && !variables.onlyApproves
+    - name: hasPodTemplate
+      expression: {{ include "nodereload.hasPodTemplate" . | quote }}
     - name: secret
       expression: string(variables.spec.?instaclustr.?credentialsSecret.orValue('instaclustr-credentials'))
+    - name: metadata
+      expression: dyn(object.metadata)
+    - name: oldMetadata
+      expression: 'oldObject == null ? dyn({}) : dyn(oldObject.metadata)'
+    - name: changesScheduleLabel
+      expression: >-
+        variables.metadata.?labels[?'nodereload.io/schedule'] != variables.oldMetadata.?labels[?'nodereload.io/schedule']
+    - name: schedules
+      expression: {{ include "nodereload.scheduleOwners" "object" | quote }}
+    - name: oldSchedules
+      expression: {{ include "nodereload.scheduleOwners" "oldObject" | quote }}
+    # It takes the owner off a run whose schedule is deleted with --cascade=orphan.
+    - name: byGarbageCollector
+      expression: >-
+        request.userInfo.username in
+          ['system:serviceaccount:kube-system:generic-garbage-collector', 'system:kube-controller-manager']
+    - name: changesOwners
+      expression: >-
+        oldObject != null &&
+        variables.metadata.?ownerReferences.orValue([]) != variables.oldMetadata.?ownerReferences.orValue([])
+    - name: requestedBy
+      expression: variables.metadata.?annotations[?'nodereload.io/requested-by']
   # One authorizer check to an expression: each takes over a third of an expression's cost limit.
   validations:
     - expression: "!variables.writesStatus || authorizer.group('').resource('nodes').check('reload').allowed()"
@@ -88,6 +105,32 @@ spec:
       messageExpression: >-
         'adding to approvedStages needs the verb approve on nodereloads in namespace ' + request.namespace +
         ', which a binding to nodereload-approver grants'
+    # A run that seems to be a schedule's can block it, and one that no longer seems so stops blocking it.
+    - expression: >-
+        (!variables.changesScheduleLabel && (variables.schedules == variables.oldSchedules || variables.byGarbageCollector)) ||
+        authorizer.group('').resource('nodes').check('reload').allowed()
+      reason: Forbidden
+      message: >-
+        setting or changing the label nodereload.io/schedule of a run, or the schedule that owns it,
+        needs the verb reload on nodes; leave both as they are
+    # The garbage collector deletes a run whose owner does not exist.
+    - expression: >-
+        !variables.changesOwners ||
+        authorizer.group('nodereload.io').resource('nodereloads').namespace(request.namespace)
+          .name(object.metadata.name).check('delete').allowed()
+      reason: Forbidden
+      messageExpression: >-
+        'changing the ownerReferences of a run needs the verb delete on nodereloads in namespace ' + request.namespace
+    - expression: >-
+        oldObject != null || variables.requestedBy.orValue(request.userInfo.username) == request.userInfo.username
+      reason: Forbidden
+      messageExpression: >-
+        'the annotation nodereload.io/requested-by must be your own name, ' + request.userInfo.username +
+        '; correct it, or leave it out'
+    - expression: >-
+        oldObject == null || variables.requestedBy == variables.oldMetadata.?annotations[?'nodereload.io/requested-by']
+      reason: Forbidden
+      message: the annotation nodereload.io/requested-by is fixed once the run is created; leave it as it is
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

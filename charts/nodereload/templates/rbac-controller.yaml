@@ -13,15 +13,22 @@ metadata:
   labels:
     {{- include "nodereload.labels" . | nindent 4 }}
 rules:
-  # Patch is for its finalizer and annotation. The admission policy keeps it from the spec.
+  # Patch is for its finalizers and annotation, and create and delete are for schedules. The admission policy sees to that.
   - apiGroups: [nodereload.io]
     resources: [nodereloads]
-    verbs: [get, list, watch, patch]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [nodereload.io]
+    resources: [nodereloadschedules]
+    verbs: [get, list, watch]
+  # Some clusters ask this of whoever sets blockOwnerDeletion.
+  - apiGroups: [nodereload.io]
+    resources: [nodereloadschedules/finalizers]
+    verbs: [update]
   - apiGroups: [nodereload.io]
     resources: [nodereloadpolicies]
     verbs: [list, watch]
   - apiGroups: [nodereload.io]
-    resources: [nodereloads/status, nodereloadpolicies/status]
+    resources: [nodereloads/status, nodereloadschedules/status, nodereloadpolicies/status]
     verbs: [patch]
   # The admission policy asks for reload on every write of a status.
   - apiGroups: ['']

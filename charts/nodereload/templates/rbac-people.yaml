@@ -9,7 +9,7 @@ metadata:
     {{- end }}
 rules:
   - apiGroups: [nodereload.io]
-    resources: [nodereloads, nodereloadpolicies]
+    resources: [nodereloads, nodereloadschedules, nodereloadpolicies]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -24,7 +24,7 @@ metadata:
     {{- end }}
 rules:
   - apiGroups: [nodereload.io]
-    resources: [nodereloads]
+    resources: [nodereloads, nodereloadschedules]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -50,5 +50,9 @@ rules:
     resources: [nodes]
     verbs: [get, list, watch, reload]
   - apiGroups: [nodereload.io]
-    resources: [nodereloads, nodereloadpolicies]
+    resources: [nodereloads, nodereloadschedules, nodereloadpolicies]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  # To start a schedule's run by hand, on a cluster that asks this of whoever sets blockOwnerDeletion.
+  - apiGroups: [nodereload.io]
+    resources: [nodereloadschedules/finalizers]
+    verbs: [update]

@@ -1,5 +1,6 @@
 import { NODE_RELOADS, RUN_UID_LABEL } from '../../api/constants.ts';
 import { POLICIES } from '../../api/policy/kind.ts';
+import { SCHEDULES } from '../../api/schedule/kind.ts';
 import { type Cached, Store } from '../../kube/cache/store.ts';
 import * as resources from '../../kube/client/resources.ts';
 import { shortID } from '../../model/pods.ts';
@@ -10,6 +11,7 @@ import { ownerIndex } from './metadata.ts';
 import { type CachedNode, type RawNode, transformNode } from './nodes.ts';
 import { type CachedPod, type RawPod, transformPod } from './pods.ts';
 import { RunStore } from './runs.ts';
+import { ScheduleStore } from './schedules.ts';
 import {
   type CachedAttachment,
   type CachedPDB,
@@ -28,6 +30,7 @@ export type WorkloadKind = (typeof WORKLOAD_KINDS)[number];
 /** All that the controller knows of the cluster, in only the fields that it reads. */
 export interface Caches {
   runs: RunStore;
+  schedules: ScheduleStore;
   policies: Store<RawObject, Policy>;
   nodes: Store<RawNode, CachedNode>;
   pods: Store<RawPod, CachedPod>;
@@ -50,6 +53,7 @@ function workloadStore(): Store<RawWorkload, CachedWorkload> {
 export function createCaches(): Caches {
   return {
     runs: new RunStore(),
+    schedules: new ScheduleStore(),
     policies: new Store(readPolicy),
     nodes: new Store(transformNode, {
       heldBy: (node) => ifAny(node.heldBy),
@@ -92,14 +96,22 @@ export function watchOf<Raw, T extends Cached>(resource: resources.Resource, sto
   return { resource, store: store as unknown as Watch['store'] };
 }
 
+export function runWatch(caches: Caches): Watch {
+  // One run can be a megabyte.
+  return { ...watchOf(NODE_RELOADS, caches.runs), pageSize: 25 };
+}
+
+export function scheduleWatch(caches: Caches): Watch {
+  return { ...watchOf(SCHEDULES, caches.schedules), optional: true };
+}
+
 export function policyWatch(caches: Caches): Watch {
   return { ...watchOf(POLICIES, caches.policies), optional: true };
 }
 
 export function watchesOf(caches: Caches): Watch[] {
   return [
-    // One run can be a megabyte.
-    { ...watchOf(NODE_RELOADS, caches.runs), pageSize: 25 },
+    runWatch(caches),
     policyWatch(caches),
     watchOf(resources.NODES, caches.nodes),
     watchOf(resources.PODS, caches.pods),

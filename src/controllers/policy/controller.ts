@@ -14,8 +14,8 @@ import { writeStatus } from '../manager/write-status.ts';
 /** A reconcile reads every Node, and a large run changes many each second. */
 const PAUSE_MS = 1000;
 
-function policyNode({ name, labels, heldBy, ready }: CachedNode): PolicyNode {
-  return { name, labels, unavailable: heldBy !== undefined || !ready };
+function policyNode({ name, labels, heldBy, ready, networkUnavailable }: CachedNode): PolicyNode {
+  return { name, labels, unavailable: heldBy !== undefined || !ready || networkUnavailable };
 }
 
 /** Keeps the status of NodeReloadPolicies. Runs enforce policies themselves. A key of its queue is a policy's name. */

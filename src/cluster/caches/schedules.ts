@@ -1,0 +1,24 @@
+import { Store } from '../../kube/cache/store.ts';
+import type { StoredRun } from '../../model/run.ts';
+import { readSchedule, type Schedule, scheduleLabelOf } from '../../model/schedule.ts';
+import type { RawObject } from '../../model/stored.ts';
+
+/** `namespace/label`: what a schedule has in common with its runs, and with those of an earlier schedule of its name. */
+export function scheduleKey({ namespace, name }: { namespace: string; name: string }): string {
+  return `${namespace}/${scheduleLabelOf(name)}`;
+}
+
+/** For a run of no schedule, it is a key that no schedule has. */
+export function scheduleKeyOfRun({ namespace, schedule, scheduleLabel = '' }: StoredRun): string {
+  return scheduleKey({ namespace, name: schedule?.name ?? scheduleLabel });
+}
+
+export class ScheduleStore extends Store<RawObject, Schedule> {
+  constructor() {
+    super(readSchedule, { key: (schedule) => [scheduleKey(schedule)] });
+  }
+
+  withKey(key: string): Schedule[] {
+    return this.byIndex('key', key);
+  }
+}

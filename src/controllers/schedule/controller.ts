@@ -1,0 +1,106 @@
+import { TICK_FINALIZER } from '../../api/constants.ts';
+import { runWatch, scheduleWatch, type Watch, watchOf } from '../../cluster/caches/caches.ts';
+import { scheduleKey, scheduleKeyOfRun } from '../../cluster/caches/schedules.ts';
+import { settleAll } from '../../cluster/problems.ts';
+import { hasCode } from '../../kube/client/errors.ts';
+import { NODES } from '../../kube/client/resources.ts';
+import { WorkQueue } from '../../kube/runtime/work-queue.ts';
+import { labelInRunName } from '../../machines/schedule/template.ts';
+import type { Problem } from '../../model/problem.ts';
+import { parseRunRef, type StoredRun } from '../../model/run.ts';
+import type { Controller, ControllerContext } from '../manager/controller.ts';
+import { reportError } from '../manager/report-error.ts';
+import type { ScheduleMetrics } from './metrics.ts';
+import { ScheduleReconciler } from './reconciler.ts';
+
+/** A run at work changes many times a second, and the schedule need not follow each change. */
+const PAUSE_MS = 250;
+
+/** The controller of NodeReloadSchedules. A key of its queue is a `scheduleKey`. */
+export class ScheduleController implements Controller {
+  readonly watches: Watch[];
+  /** Runs must work in a cluster that has neither this CRD nor the roles for it. */
+  readonly permissions = [];
+  private readonly queue: WorkQueue;
+  private readonly reconciler: ScheduleReconciler;
+  private started = false;
+  private cachesStale = false;
+
+  constructor(
+    private readonly context: ControllerContext,
+    private readonly metrics: ScheduleMetrics,
+  ) {
+    const { cluster, random, supervise } = context;
+    const { caches, clock } = cluster;
+    this.watches = [scheduleWatch(caches), runWatch(caches), watchOf(NODES, caches.nodes)];
+    this.reconciler = new ScheduleReconciler(context, metrics);
+    this.queue = new WorkQueue((key) => supervise(`a reconcile of the schedule ${key}`, () => this.handle(key)), {
+      workers: 4,
+      clock,
+      random,
+      onError(schedule, error) {
+        // Someone edited or deleted the schedule meanwhile.
+        if (!hasCode(error, 404, 409)) reportError(context, 'schedule met an error', { schedule }, error);
+      },
+    });
+    caches.schedules.onChange((before, after) => {
+      if (before && before.uid !== after?.uid) this.reconciler.forget(before);
+      for (const schedule of [before, after]) if (schedule) this.wake(scheduleKey(schedule));
+    });
+    caches.runs.onChange((before, after) => {
+      for (const run of [before, after]) this.wakeFor(run);
+    });
+    // A run that has lost its last hold may be pruned.
+    caches.nodes.onChange((before, after) => {
+      const holder = before?.heldBy && before.heldBy !== after?.heldBy && parseRunRef(before.heldBy);
+      if (holder) this.wakeFor(caches.runs.find(holder));
+    });
+  }
+
+  start(): void {
+    const { caches, clock } = this.context.cluster;
+    this.started = true;
+    this.metrics.sources = { schedules: () => caches.schedules.values(), now: () => clock.now() };
+    this.wakeAll();
+  }
+
+  setCachesStale(problem: Problem | undefined): void {
+    this.cachesStale = problem !== undefined;
+    if (!problem) this.wakeAll();
+  }
+
+  stop(): Promise<void> {
+    return this.queue.stop();
+  }
+
+  private wake(key: string): void {
+    if (this.started) this.queue.add(key);
+  }
+
+  private wakeFor(run: StoredRun | undefined): void {
+    if (!run) return;
+    if (run.schedule || run.scheduleLabel || run.finalizers.includes(TICK_FINALIZER)) this.wake(scheduleKeyOfRun(run));
+    const label = labelInRunName(run.name);
+    // Whoever owns it, it takes up the name of a tick.
+    if (label) this.wake(scheduleKey({ namespace: run.namespace, name: label }));
+  }
+
+  private wakeAll(): void {
+    const { schedules, runs } = this.context.cluster.caches;
+    for (const schedule of schedules.values()) this.wake(scheduleKey(schedule));
+    for (const run of runs.values()) this.wakeFor(run);
+  }
+
+  private async handle(key: string): Promise<void> {
+    const { caches, clock } = this.context.cluster;
+    this.queue.cancelTimer(key);
+    if (this.cachesStale) return;
+    this.queue.holdOff(key, PAUSE_MS);
+    let earliest = Infinity;
+    const wakeAt = (time = Infinity): void => {
+      if (time < earliest) this.queue.addAfter(key, (earliest = time) - clock.now());
+    };
+    const reconciles = caches.schedules.withKey(key).map((schedule) => this.reconciler.reconcile(schedule, wakeAt));
+    await settleAll([...reconciles, this.reconciler.sweep(key)]);
+  }
+}

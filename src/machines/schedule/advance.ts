@@ -1,0 +1,158 @@
+import { shortTimestamp } from '../../api/duration.ts';
+import type { ScheduleStatus } from '../../api/schedule/status.ts';
+import { clip } from '../../api/text.ts';
+import { describeProblem, type Problem } from '../../model/problem.ts';
+import type { Run, StoredRun } from '../../model/run.ts';
+import type { Schedule } from '../../model/schedule.ts';
+import { readinessConditions } from '../status/readiness.ts';
+import { MESSAGE_BYTES } from '../status/size.ts';
+import { harm, invalidSpec, leftover, longWait, type Summary, takenName } from './blocks.ts';
+import { noTicks, type Ticks, ticksOf } from './due.ts';
+import { settle } from './machine.ts';
+import { findingsOf, isUnfinished, oldestFirst, prunable } from './runs.ts';
+import { activeSummary, changeEvents, idleSummary, type ScheduleEvent, suspendedSummary } from './summary.ts';
+import { type RunManifest, runNameOf, scheduleFault, tickManifest, tickOfRun } from './template.ts';
+import { trackWait, type WaitState } from './waits.ts';
+
+export interface ScheduleFacts {
+  now: number;
+  /** The runs of its namespace that have its label, or name it as their owner. */
+  runs: readonly StoredRun[];
+  /** Whether any run of its namespace has this name. */
+  isTaken(name: string): boolean;
+  /** Whether a Node carries this run's hold. */
+  holdsNode(run: Run): boolean;
+  /** The last try to create a run, if it failed. */
+  failure?: { name: string; problem: Problem };
+}
+
+/** What one reconcile has decided. A run is created first, and decided on again. All else follows the write of status. */
+export interface ScheduleDecision {
+  create?: RunManifest;
+  status: ScheduleStatus;
+  events: ScheduleEvent[];
+  /** Its own runs that status accounts for, and that need the tick's finalizer no longer. */
+  recorded: StoredRun[];
+  prune: Run[];
+  wakeAt?: number;
+}
+
+/** What the facts mean. */
+interface Assessment {
+  own: StoredRun[];
+  sound: Run[];
+  active?: Run;
+  lastCreated?: number;
+  ticks: Ticks;
+  waiting: WaitState;
+  /** A block that one of its runs, or its spec, causes. */
+  block?: Summary;
+  /** Why the tick that is due, or was dropped, has no run although nothing blocks the schedule. */
+  obstacle?: Summary & { refused: boolean };
+}
+
+const timeOf = (time: number | undefined): string | undefined =>
+  time === undefined ? undefined : shortTimestamp(time);
+
+function obstacleTo(name: string, facts: ScheduleFacts): Assessment['obstacle'] {
+  if (facts.isTaken(name)) return { ...takenName(name), refused: true };
+  if (facts.failure?.name !== name) return undefined;
+  const { problem } = facts.failure;
+  const message = `The run ${name} could not be created. ${describeProblem(problem)}`;
+  return { reason: 'CreateFailed', message, refused: problem.class !== 'API' };
+}
+
+function assess(schedule: Schedule, facts: ScheduleFacts): Assessment {
+  const { name, uid, spec, status: stored } = schedule;
+  const { now } = facts;
+  const runs = oldestFirst(facts.runs);
+  const own = runs.filter((run) => run.schedule?.uid === uid);
+  const sound = own.filter((run) => run.defect === undefined);
+  const active = sound.find(isUnfinished);
+
+  // A run that a person named for a later tick must not cancel the ticks before that.
+  const created = own.flatMap((run) => tickOfRun(name, run.name) ?? []).filter((tick) => tick <= now);
+  if (stored.lastScheduleTime) created.push(Date.parse(stored.lastScheduleTime));
+  const lastCreated = created.length > 0 ? Math.max(...created) : undefined;
+  const fault = spec ? scheduleFault(spec, now) : schedule.defect;
+  const ticks = spec && fault === undefined ? ticksOf(schedule, spec, lastCreated, now) : noTicks(schedule);
+
+  const waiting = active ? trackWait(active, stored.wait, now) : {};
+  const stranger = runs.find((run) => !own.includes(run) && isUnfinished(run));
+  const block = [
+    fault === undefined ? undefined : invalidSpec(fault),
+    ...runs.map(harm),
+    active && waiting.overdue && longWait(active, waiting.overdue),
+    stranger && leftover(stranger),
+  ].find(Boolean);
+  const tick = ticks.due ?? ticks.dropped;
+  const obstacle = tick === undefined ? undefined : obstacleTo(runNameOf(name, tick), facts);
+  return { own, sound, active, lastCreated, ticks, waiting, block, obstacle };
+}
+
+/** A tick that passes in a suspension is no news. One that an earlier run stood in the way of is skipped, not missed. */
+function dropOf(
+  { status: stored }: Schedule,
+  { ticks: { dropped }, active, block, obstacle }: Assessment,
+  suspended: boolean,
+): { lastMissed: ScheduleStatus['lastMissed']; events: ScheduleEvent[] } {
+  const { lastMissed } = stored;
+  if (dropped === undefined || suspended || stored.phase === 'Suspended') return { lastMissed, events: [] };
+  const time = shortTimestamp(dropped);
+  const cause = block?.message ?? (active && `The run ${active.name} has not finished.`);
+  if (cause)
+    return { lastMissed, events: [{ reason: 'TickSkipped', message: `No run was created for ${time}. ${cause}` }] };
+  const message =
+    obstacle?.message ?? 'The controller was not at work between then and the end of spec.startingDeadline.';
+  return { lastMissed: { time, message: clip(message, MESSAGE_BYTES) }, events: [] };
+}
+
+/** One reconcile as a pure function: a stored schedule and the facts in, the next status out. */
+export function advanceSchedule(schedule: Schedule, facts: ScheduleFacts): ScheduleDecision {
+  const { name, spec, status: stored } = schedule;
+  const assessment = assess(schedule, facts);
+  const { own, sound, active, lastCreated, ticks, waiting, block, obstacle } = assessment;
+  const suspended = schedule.deleting || spec?.suspend === true;
+  const { phase, createsRun } = settle(stored.phase ?? 'Idle', {
+    type: 'OBSERVED',
+    suspended,
+    blocked: block !== undefined || (ticks.due !== undefined && obstacle?.reason === 'ForeignRun'),
+    running: active !== undefined,
+    due: ticks.due !== undefined,
+    refused: obstacle?.refused === true,
+  });
+
+  const drop = dropOf(schedule, assessment, suspended);
+  const record = {
+    activeRun: active?.name,
+    lastScheduleTime: timeOf(lastCreated),
+    nextScheduleTime: suspended ? undefined : timeOf(ticks.next),
+    ...findingsOf(sound, stored),
+    lastMissed: drop.lastMissed,
+    wait: waiting.wait,
+    cursor: ticks.cursor,
+  };
+  const trouble = block ?? (ticks.due === undefined ? undefined : obstacle);
+  let summary = trouble ?? idleSummary(record);
+  if (phase === 'Suspended') summary = suspendedSummary(schedule.deleting, block);
+  if (phase === 'Active' && active) summary = activeSummary(active);
+  const shown = { reason: summary.reason, message: clip(summary.message, MESSAGE_BYTES) };
+  const conditions = readinessConditions(schedule, { ready: phase !== 'Blocked', ...shown }, facts.now);
+  const status: ScheduleStatus = { phase, ...shown, ...record, observedGeneration: schedule.generation, conditions };
+
+  const isNew =
+    lastCreated !== undefined && record.lastScheduleTime !== timeOf(Date.parse(stored.lastScheduleTime ?? '') || 0);
+  const created = isNew ? [{ reason: 'RunCreated', message: `Created the run ${runNameOf(name, lastCreated)}.` }] : [];
+  const times = [ticks.changesAt, waiting.overdueAt].filter((time) => time !== undefined);
+  return {
+    create: createsRun && spec && ticks.due !== undefined ? tickManifest({ ...schedule, spec }, ticks.due) : undefined,
+    status,
+    events: [...created, ...drop.events, ...changeEvents(stored, status)].map((event) => ({
+      ...event,
+      message: clip(event.message, MESSAGE_BYTES),
+    })),
+    recorded: own.filter((run) => (tickOfRun(name, run.name) ?? 0) <= (lastCreated ?? 0)),
+    prune: spec && !schedule.deleting ? prunable(sound, spec.historyLimit, (run) => facts.holdsNode(run)) : [],
+    wakeAt: times.length > 0 ? Math.min(...times) : undefined,
+  };
+}

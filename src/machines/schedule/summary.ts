@@ -1,0 +1,71 @@
+// The schedule's reason, message and events.
+import type { ScheduleStatus } from '../../api/schedule/status.ts';
+import type { Run } from '../../model/run.ts';
+import type { Summary } from './blocks.ts';
+
+export interface ScheduleEvent extends Summary {
+  warning?: boolean;
+}
+
+type Stored = Partial<ScheduleStatus>;
+
+/** The reasons of an `Idle` schedule that gets nothing done. */
+const INEFFECTIVE = ['TickMissed', 'NoNodesSelected', 'LastRunFailed'];
+/** A schedule whose next tick is this far in the past is not being looked after. */
+const UNATTENDED_MS = 10 * 60_000;
+
+function outcomeOf({ name, phase, message, totalNodes }: NonNullable<Stored['lastRun']>): ScheduleEvent {
+  if (phase === 'Succeeded' && totalNodes === 0) {
+    const advice = `The run ${name} selected no Node; check spec.template.spec.selector.`;
+    return { reason: 'NoNodesSelected', message: advice, warning: true };
+  }
+  return {
+    reason: `LastRun${phase}`,
+    message: `The run ${name} ended ${phase}: ${message}`,
+    warning: phase === 'Failed',
+  };
+}
+
+function missed({ time, message }: NonNullable<Stored['lastMissed']>): ScheduleEvent {
+  return { reason: 'TickMissed', message: `No run was created for ${time}. ${message}`, warning: true };
+}
+
+export function idleSummary({ lastRun, lastMissed, nextScheduleTime }: Stored): Summary {
+  let last: Summary = lastRun ? outcomeOf(lastRun) : { reason: 'NoRunYet', message: 'No run has finished yet.' };
+  if (lastMissed && Date.parse(lastMissed.time) > (lastRun ? Date.parse(lastRun.createdAt) : 0))
+    last = missed(lastMissed);
+  return { reason: last.reason, message: `Next run at ${nextScheduleTime}. ${last.message}` };
+}
+
+export function activeSummary({ name, status }: Run): Summary {
+  const progress = status?.totalNodes ? ` at ${status.progress} (${status.reason})` : '';
+  return { reason: 'RunActive', message: `The run ${name} is ${status?.phase ?? 'Pending'}${progress}.` };
+}
+
+export function suspendedSummary(deleting: boolean, block: Summary | undefined): Summary {
+  if (deleting) return { reason: 'Deleting', message: 'The schedule is being deleted, and its runs with it.' };
+  const besides = block ? ` It would then be blocked: ${block.message}` : '';
+  return { reason: 'Suspended', message: `No run is created until spec.suspend is false.${besides}` };
+}
+
+/** One event for each change that a person would want to know of. */
+export function changeEvents(before: Stored, after: ScheduleStatus): ScheduleEvent[] {
+  const { phase, reason, message, lastRun, lastMissed } = after;
+  const events: ScheduleEvent[] = [];
+  if (lastRun && (lastRun.name !== before.lastRun?.name || lastRun.phase !== before.lastRun.phase))
+    events.push(outcomeOf(lastRun));
+  if (lastMissed && lastMissed.time !== before.lastMissed?.time) events.push(missed(lastMissed));
+  if (phase === 'Blocked' && (before.phase !== phase || before.reason !== reason))
+    events.push({ reason: 'Blocked', message, warning: true });
+  if (phase === 'Suspended' && before.phase !== phase) events.push({ reason, message });
+  if ((phase === 'Idle' || phase === 'Active') && (before.phase === 'Blocked' || before.phase === 'Suspended'))
+    events.push({ reason: 'Resumed', message });
+  return events;
+}
+
+/** Whether a schedule that is neither suspended nor blocked gets nothing done. Its next run does not clear that until it ends. */
+export function isIneffective(status: Stored, now: number): boolean {
+  if (status.phase === 'Suspended' || status.phase === 'Blocked') return false;
+  const unattended = status.phase === undefined || now - Date.parse(status.nextScheduleTime ?? '') > UNATTENDED_MS;
+  return unattended || INEFFECTIVE.includes(idleSummary(status).reason);
+}

@@ -1,0 +1,42 @@
+import { Cron } from 'croner';
+import type { ScheduleSpec } from '../../api/schedule/spec.ts';
+import { isTimeZone } from '../run/windows.ts';
+
+export type Timetable = Pick<ScheduleSpec, 'schedule' | 'timeZone'>;
+
+/** Without a callback it starts no timer. */
+function cronOf({ schedule, timeZone }: Timetable): Cron {
+  return new Cron(schedule, {
+    timezone: timeZone,
+    mode: '5-part',
+    // Allows `0/15`, as a CronJob does.
+    sloppyRanges: true,
+    // So `30 2,14 * * *` keeps both its ticks on the days on which the clocks change.
+    fixedTimeRule: 'no-wildcard',
+  });
+}
+
+/** The first ticks later than `after`. Only for a timetable that `timetableFault` accepts. */
+export function nextTicks(timetable: Timetable, after: number, count: number): number[] {
+  return cronOf(timetable).nextRuns(count, new Date(after)).map(Number);
+}
+
+/** The last tick at or before `now`. */
+export function latestTick(timetable: Timetable, now: number): number | undefined {
+  return cronOf(timetable)
+    .previousRuns(1, new Date(now + 1))[0]
+    ?.getTime();
+}
+
+export function timetableFault(timetable: Timetable, now: number): string | undefined {
+  const { schedule, timeZone } = timetable;
+  if (!isTimeZone(timeZone))
+    return `spec.timeZone: "${timeZone}" is not a time zone; use an IANA name such as Europe/Berlin`;
+  try {
+    if (nextTicks(timetable, now, 1).length > 0) return undefined;
+    return `spec.schedule: "${schedule}" matches no date; give a day that the month has`;
+  } catch (error) {
+    const cause = (error as Error).message.replace(/^CronPattern: /, '');
+    return `spec.schedule: "${schedule}" is not a cron line (${cause}); write one such as "0 22 * * 1-5"`;
+  }
+}

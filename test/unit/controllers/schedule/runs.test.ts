@@ -1,0 +1,161 @@
+import { describe, expect, test } from '@jest/globals';
+import { Bench, day, runOf, RUNS } from './bench.ts';
+
+const baseline = { bootID: 'old' };
+const pendingNodes = [{ nodeID: 'a' }];
+const failed = (node) => ({ phase: 'Failed', failedNodes: [{ nodeID: 'a', message: '', ...node }] });
+const waiting = (reason, more = {}) => ({ phase: 'Waiting', reason, pendingNodes, ...more });
+
+async function afterFirstNight(status, fields?, template?) {
+  const bench = new Bench(fields, template);
+  await bench.until(day(1, '22:00'));
+  await bench.report(runOf(1), status);
+  return bench;
+}
+
+describe('a failed node', () => {
+  test.each([
+    [{ reason: 'ReloadTimeout', held: true }],
+    [{ reason: 'ReloadFailed', baseline }],
+    [{ reason: 'HookFailed', baseline }],
+    [{ reason: 'NodeLost' }],
+    [{ reason: 'WorkloadsNotRecovered' }],
+  ])('with %j blocks every later night, until it is skipped', async (node) => {
+    const bench = await afterFirstNight(failed(node), { historyLimit: 0 });
+    await bench.until(day(9, '12:00'));
+    expect([bench.created, bench.runs]).toEqual([[runOf(1)], [runOf(1)]]);
+    expect(bench.status).toMatchObject({
+      phase: 'Blocked',
+      reason: 'NodeHarmed',
+      message: expect.stringContaining(`a (${node.reason})`),
+      conditions: [{ type: 'Ready', status: 'False' }, { type: 'Stalled' }],
+    });
+
+    await bench.report(runOf(1), { skippedNodes: [{ nodeID: 'a', reason: 'SkippedByUser' }] });
+    await bench.until(day(9, '22:00'));
+    expect(bench.created).toEqual([runOf(1), runOf(9)]);
+  });
+
+  test.each([
+    [{ reason: 'DrainRefused' }, {}],
+    [{ reason: 'HookFailed' }, {}],
+    [{ reason: 'ReloadFailed' }, {}],
+    [{ reason: 'WorkloadsNotRecovered', baseline }, { health: { onFailure: 'Continue' } }],
+  ])('with %j under %j is reported, and does not block', async (node, template) => {
+    const bench = await afterFirstNight(failed(node), {}, template);
+    expect([bench.status.reason, await bench.gauge('schedules_ineffective')]).toEqual(['LastRunFailed', 1]);
+
+    await bench.until(day(2, '22:00'));
+    expect(bench.created).toEqual([runOf(1), runOf(2)]);
+  });
+});
+
+test.each([
+  [
+    'a retry was cancelled with the node still held',
+    { phase: 'Cancelled', pendingNodes: [{ nodeID: 'a', held: true }] },
+  ],
+  ['its status is corrupt', { totalNodes: 7 }],
+])('a run blocks until it is deleted if %s', async (_, status) => {
+  const bench = await afterFirstNight(status, { historyLimit: 0 });
+  await bench.until(day(3, '12:00'));
+  expect([bench.status.phase, bench.runs]).toEqual(['Blocked', [runOf(1)]]);
+
+  bench.delete(RUNS, runOf(1));
+  await bench.until(day(3, '22:00'));
+  expect(bench.created).toEqual([runOf(1), runOf(3)]);
+});
+
+test.each([
+  ['NodeHarmed', failed({ reason: 'ReloadTimeout', held: true })],
+  ['ForeignRun', waiting('OutsideWindow')],
+])('a run that has lost its owner still blocks, with %s', async (reason, status) => {
+  const bench = await afterFirstNight(status);
+  await bench.patch(RUNS, runOf(1), { metadata: { ownerReferences: null } });
+  await bench.until(day(2, '22:30'));
+
+  expect([bench.created, bench.status.reason]).toEqual([[runOf(1)], reason]);
+});
+
+describe('an unfinished run', () => {
+  test.each(['OutsideWindow', 'Soaking', 'Frozen'])(
+    'that waits with %s skips ticks, and blocks nothing',
+    async (reason) => {
+      const bench = await afterFirstNight(waiting(reason));
+      await bench.until(day(4, '12:00'));
+
+      expect([bench.created, bench.status.phase]).toEqual([[runOf(1)], 'Active']);
+      expect(bench.events.map((event) => event.reason)).toEqual(['RunCreated', 'TickSkipped', 'TickSkipped']);
+    },
+  );
+
+  const active = { nodeID: 'a', step: 'Holding', attempt: 1, startedAt: day(1, '22:00') };
+  test.each([
+    waiting('BudgetExhausted'),
+    { phase: 'Paused', reason: 'Paused', pendingNodes },
+    { phase: 'Running', reason: 'InProgress', activeNodes: [active] },
+  ])('that gets no further with $reason blocks after a day', async (status) => {
+    const bench = await afterFirstNight(status);
+    await bench.until(day(2, '21:59'));
+    expect(bench.status.phase).toBe('Active');
+
+    await bench.until(day(2, '22:01'));
+    expect(bench.status).toMatchObject({ phase: 'Blocked', reason: status.reason, activeRun: runOf(1) });
+    expect(bench.status.message).toContain('Its own words.');
+  });
+
+  test('that waits for a dead node in every window blocks too, until it gets further', async () => {
+    const bench = await afterFirstNight(waiting('BudgetExhausted'));
+    const phaseAfter = async (time, status) => {
+      await bench.until(time);
+      await bench.report(runOf(1), status);
+      return bench.status.phase;
+    };
+
+    expect(await phaseAfter(day(2, '05:00'), waiting('OutsideWindow'))).toBe('Active');
+    expect(await phaseAfter(day(2, '22:00'), waiting('BudgetExhausted'))).toBe('Blocked');
+    expect(await phaseAfter(day(3, '05:00'), waiting('OutsideWindow'))).toBe('Blocked');
+    const further = waiting('BudgetExhausted', { pendingNodes: [] });
+    expect(await phaseAfter(day(3, '22:00'), further)).toBe('Active');
+  });
+
+  test('whose wait was cut short by its window does not block over the weekend', async () => {
+    const bench = await afterFirstNight(waiting('GateClosed'));
+    await bench.report(runOf(1), waiting('OutsideWindow'));
+    await bench.until(day(4, '12:00'));
+
+    expect(bench.status.phase).toBe('Active');
+  });
+});
+
+test('a selector that matches no Node is a warning', async () => {
+  const bench = await afterFirstNight({ reason: 'NothingToDo', completedNodes: [] });
+
+  expect(bench.status).toMatchObject({ phase: 'Idle', reason: 'NoNodesSelected' });
+  expect(bench.events.at(-1)).toMatchObject({ type: 'Warning', reason: 'NoNodesSelected' });
+  expect(await bench.gauge('schedules_ineffective')).toBe(1);
+});
+
+test('the oldest runs are pruned, but not one whose hold is still on a Node', async () => {
+  const bench = await afterFirstNight({}, { historyLimit: 2 });
+  const annotations = { 'nodereload.io/held-by': `ops/${runOf(1)}/${bench.objects[RUNS].get(runOf(1)).metadata.uid}` };
+  bench.create('nodes', { metadata: { name: 'a', annotations } });
+  for (const date of [2, 3, 4]) {
+    await bench.until(day(date, '22:00'));
+    await bench.report(runOf(date));
+  }
+  expect(bench.runs).toEqual([runOf(1), runOf(3), runOf(4)]);
+
+  await bench.patch('nodes', 'a', { metadata: { annotations: null } });
+  expect(bench.runs).toEqual([runOf(3), runOf(4)]);
+});
+
+test('a run that has just been retried is not pruned, although the watch has not brought that', async () => {
+  const bench = await afterFirstNight(failed({ reason: 'DrainRefused' }));
+  bench.silent = true;
+  await bench.patch(RUNS, runOf(1), { spec: { attempt: 2 } });
+  bench.silent = false;
+  await bench.edit({ historyLimit: 0 });
+
+  expect(bench.runs).toEqual([runOf(1)]);
+});
