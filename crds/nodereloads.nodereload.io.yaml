@@ -431,6 +431,61 @@ spec:
                   required:
                     - after
                     - podTemplate
+                onlyIf:
+                  type: object
+                  properties:
+                    anyOf:
+                      minItems: 1
+                      maxItems: 8
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          fileExists:
+                            type: string
+                            maxLength: 1024
+                            description: Yes if the host has this file.
+                            x-kubernetes-validations:
+                              - rule: self.matches('^/')
+                                message: must be an absolute path, such as /run/reboot-required
+                          uptimeOver:
+                            type: string
+                            maxLength: 32
+                            description: Yes if the host has been up for longer. For Reboot and Manual.
+                            x-kubernetes-validations:
+                              - rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$') && duration(self) <= duration('8760h') && duration(self) >= duration('1ms')
+                                message: must be a duration such as 90s, 10m or 1h30m, above zero and at most 8760h
+                          kernelVersionBelow:
+                            type: string
+                            maxLength: 64
+                            description: Yes if the Node reports a lower kernel version. Numbers compare as numbers, as far as this version has any. It needs no Job.
+                            x-kubernetes-validations:
+                              - rule: self.matches('^[0-9]+[.][0-9]')
+                                message: must be a kernel version in quotes, such as "6.8.0-51"
+                          command:
+                            maxItems: 256
+                            type: array
+                            items:
+                              type: string
+                              maxLength: 16384
+                            description: A program and its arguments, run on the host. Its exit code is the answer.
+                            x-kubernetes-validations:
+                              - rule: size(self) > 0 && self[0] != ''
+                                message: must start with the program to run, such as [systemctl, reboot]
+                          yesExitCode:
+                            description: "The exit code of command that means yes. No is 1 if this is 0, else 0. Any other code is unknown. Default: 0."
+                            type: integer
+                            minimum: 0
+                            maximum: 125
+                        x-kubernetes-validations:
+                          - rule: "(has(self.fileExists) ? 1 : 0) + (has(self.uptimeOver) ? 1 : 0) + (has(self.kernelVersionBelow) ? 1 : 0) + (has(self.command) ? 1 : 0) == 1"
+                            message: give each entry exactly one of fileExists, uptimeOver, kernelVersionBelow, command
+                          - rule: "!has(self.yesExitCode) || has(self.command)"
+                            message: yesExitCode has a meaning only with command; remove it
+                      description: Tests. One yes is enough, and unknown is never yes.
+                  required:
+                    - anyOf
+                  description: Reload only the Nodes that need it. All are checked before the plan is stored, and each again after its reload. Fixed.
                 nodeLabels:
                   description: Labels that a Node gets with its hold, and loses with its uncordon or release. Fixed.
                   type: object
@@ -455,7 +510,7 @@ spec:
                       message: must be a whole number from 1, without quotes, or a percentage from 1% to 100%
                 maxFailures:
                   default: 0
-                  description: With more failed nodes than this number or percentage, none starts and the run ends Failed. Nodes that were not found do not count, nor do failures that an onFailure lets pass.
+                  description: With more failed nodes than this number or percentage, none starts and the run ends Failed. Nodes that were not found, are unsupported or could not be checked do not count, nor do failures that an onFailure lets pass.
                   x-kubernetes-int-or-string: true
                   pattern: ^(0|[1-9][0-9]?|100)%$
                   x-kubernetes-validations:
@@ -755,7 +810,7 @@ spec:
                   type: integer
                   minimum: 1
                 skipNodes:
-                  description: Nodes to give up on. A failed one loses its hold and keeps its cordon, and a Failed run resumes.
+                  description: Nodes to give up on. A failed one loses its hold and keeps its cordon, and a Failed run resumes. A completed or not needed one no longer counts against maxUnavailable.
                   maxItems: 5000
                   type: array
                   items:
@@ -782,6 +837,8 @@ spec:
                   message: podTemplate has a meaning only for action Job, Reboot; remove it
                 - rule: self.action != 'Reboot' || !has(self.command) || !has(self.podTemplate)
                   message: a Reboot takes a command for the host or a podTemplate that acts from outside; remove one
+                - rule: "!(has(self.onlyIf) && self.onlyIf.anyOf.exists(test, has(test.uptimeOver))) || self.action in ['Reboot']"
+                  message: onlyIf.anyOf[].uptimeOver has a meaning only for action Reboot; remove it
                 - rule: "!(has(self.rescue)) || self.action in ['Reboot']"
                   message: rescue has a meaning only for action Reboot; remove it
                 - rule: "!has(self.rescue) || duration(self.rescue.after) < duration(self.nodeTimeout)"
@@ -808,6 +865,8 @@ spec:
                   message: drain.waitFor has a meaning only for action Reboot, HostCommand, Job; remove it
                 - rule: "!(has(self.health)) || self.action in ['Reboot', 'HostCommand', 'Job']"
                   message: health has a meaning only for action Reboot, HostCommand, Job; remove it
+                - rule: "!(has(self.onlyIf)) || self.action in ['Reboot', 'HostCommand', 'Job']"
+                  message: onlyIf has a meaning only for action Reboot, HostCommand, Job; remove it
                 - rule: "!(has(self.nodeLabels)) || self.action in ['Reboot', 'HostCommand', 'Job']"
                   message: nodeLabels has a meaning only for action Reboot, HostCommand, Job; remove it
                 - rule: "!(has(self.gates) && has(self.gates.blockingPods)) || self.action in ['Reboot', 'HostCommand', 'Job']"
@@ -856,6 +915,9 @@ spec:
                 - rule: "has(self.rescue) ? has(oldSelf.rescue) && self.rescue == oldSelf.rescue : !has(oldSelf.rescue)"
                   message: rescue is fixed once the run is created; undo the edit, or create a new NodeReload
                   fieldPath: .rescue
+                - rule: "has(self.onlyIf) ? has(oldSelf.onlyIf) && self.onlyIf == oldSelf.onlyIf : !has(oldSelf.onlyIf)"
+                  message: onlyIf is fixed once the run is created; undo the edit, or create a new NodeReload
+                  fieldPath: .onlyIf
             status:
               type: object
               properties:
@@ -896,6 +958,12 @@ spec:
                         type: object
                         additionalProperties:
                           type: string
+                      checkedBoot:
+                        type: string
+                        description: The end of the boot ID for which onlyIf said yes.
+                      kernelBefore:
+                        type: string
+                        description: Its kernel when it first started. A very large plan has no room for kernels.
                       held:
                         description: It failed after its trigger, and stays held until it completes or is skipped.
                         type: boolean
@@ -919,12 +987,18 @@ spec:
                         type: object
                         additionalProperties:
                           type: string
+                      checkedBoot:
+                        type: string
+                        description: The end of the boot ID for which onlyIf said yes.
+                      kernelBefore:
+                        type: string
+                        description: Its kernel when it first started. A very large plan has no room for kernels.
                       held:
                         description: It failed after its trigger, and stays held until it completes or is skipped.
                         type: boolean
                       step:
                         type: string
-                        description: "The state of its machine. One of: Holding, BeforeHook, Cordoning, AwaitingPods, Draining, Detaching, Preparing, DrainedHook, Triggering, Reloading, Rescuing, Aborting, Settling, AfterHook, Verifying, Recovering, Releasing."
+                        description: "The state of its machine. One of: Holding, Checking, BeforeHook, Cordoning, AwaitingPods, Draining, Detaching, Preparing, DrainedHook, Triggering, Reloading, Rescuing, Aborting, Settling, AfterHook, Verifying, Recovering, Rechecking, Releasing."
                       message:
                         type: string
                         description: What it waits for.
@@ -979,7 +1053,7 @@ spec:
                         properties:
                           reason:
                             type: string
-                            description: "Why it failed. One of: NodeNotFound, DrainRefused, DrainTimeout, ReloadFailed, ReloadTimeout, HookFailed, NodeLost, NodeUnsupported, WorkloadsNotRecovered."
+                            description: "Why it failed. One of: NodeNotFound, DrainRefused, DrainTimeout, ReloadFailed, ReloadTimeout, HookFailed, NodeLost, NodeUnsupported, CheckFailed, StillNeeded, WorkloadsNotRecovered."
                           message:
                             type: string
                             description: What happened. With very many failures, only the first ones keep a message.
@@ -1006,6 +1080,12 @@ spec:
                       finishedAt:
                         type: string
                         description: When it was released.
+                      kernelBefore:
+                        type: string
+                        description: Its kernel when it first started. A very large plan has no room for kernels.
+                      kernelAfter:
+                        type: string
+                        description: Its kernel when it was released.
                       soaking:
                         description: "Set until its stage has soaked, so that the deletion of its Node can be judged. One of: Unhealthy, Removing."
                         type: string
@@ -1029,12 +1109,18 @@ spec:
                         type: object
                         additionalProperties:
                           type: string
+                      checkedBoot:
+                        type: string
+                        description: The end of the boot ID for which onlyIf said yes.
+                      kernelBefore:
+                        type: string
+                        description: Its kernel when it first started. A very large plan has no room for kernels.
                       held:
                         description: It failed after its trigger, and stays held until it completes or is skipped.
                         type: boolean
                       reason:
                         type: string
-                        description: "Why it failed. One of: NodeNotFound, DrainRefused, DrainTimeout, ReloadFailed, ReloadTimeout, HookFailed, NodeLost, NodeUnsupported, WorkloadsNotRecovered."
+                        description: "Why it failed. One of: NodeNotFound, DrainRefused, DrainTimeout, ReloadFailed, ReloadTimeout, HookFailed, NodeLost, NodeUnsupported, CheckFailed, StillNeeded, WorkloadsNotRecovered."
                       message:
                         type: string
                         description: What happened. With very many failures, only the first ones keep a message.
@@ -1052,8 +1138,8 @@ spec:
                         description: Its stage, if the spec has stages.
                       reason:
                         type: string
-                        description: "Why it was skipped. One of: NodeRemoved, SkippedByUser."
-                  description: Nodes that were removed or given up on.
+                        description: "Why it was skipped. One of: NodeRemoved, SkippedByUser, NotNeeded."
+                  description: Nodes that were removed, given up on, or not in need.
                 nodeInProgress:
                   description: The oldest active node.
                   type: object
@@ -1128,6 +1214,9 @@ spec:
                 waitingSince:
                   type: string
                   description: Since when the run has stood still for its present reason.
+                slotWantedSince:
+                  type: string
+                  description: Since when it has waited for a slot. A free slot goes to the run that has waited longest.
                 finishedAt:
                   type: string
                   description: When the run ended.

@@ -508,6 +508,61 @@ spec:
                           required:
                             - after
                             - podTemplate
+                        onlyIf:
+                          type: object
+                          properties:
+                            anyOf:
+                              minItems: 1
+                              maxItems: 8
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  fileExists:
+                                    type: string
+                                    maxLength: 1024
+                                    description: Yes if the host has this file.
+                                    x-kubernetes-validations:
+                                      - rule: self.matches('^/')
+                                        message: must be an absolute path, such as /run/reboot-required
+                                  uptimeOver:
+                                    type: string
+                                    maxLength: 32
+                                    description: Yes if the host has been up for longer. For Reboot and Manual.
+                                    x-kubernetes-validations:
+                                      - rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$') && duration(self) <= duration('8760h') && duration(self) >= duration('1ms')
+                                        message: must be a duration such as 90s, 10m or 1h30m, above zero and at most 8760h
+                                  kernelVersionBelow:
+                                    type: string
+                                    maxLength: 64
+                                    description: Yes if the Node reports a lower kernel version. Numbers compare as numbers, as far as this version has any. It needs no Job.
+                                    x-kubernetes-validations:
+                                      - rule: self.matches('^[0-9]+[.][0-9]')
+                                        message: must be a kernel version in quotes, such as "6.8.0-51"
+                                  command:
+                                    maxItems: 256
+                                    type: array
+                                    items:
+                                      type: string
+                                      maxLength: 16384
+                                    description: A program and its arguments, run on the host. Its exit code is the answer.
+                                    x-kubernetes-validations:
+                                      - rule: size(self) > 0 && self[0] != ''
+                                        message: must start with the program to run, such as [systemctl, reboot]
+                                  yesExitCode:
+                                    description: "The exit code of command that means yes. No is 1 if this is 0, else 0. Any other code is unknown. Default: 0."
+                                    type: integer
+                                    minimum: 0
+                                    maximum: 125
+                                x-kubernetes-validations:
+                                  - rule: "(has(self.fileExists) ? 1 : 0) + (has(self.uptimeOver) ? 1 : 0) + (has(self.kernelVersionBelow) ? 1 : 0) + (has(self.command) ? 1 : 0) == 1"
+                                    message: give each entry exactly one of fileExists, uptimeOver, kernelVersionBelow, command
+                                  - rule: "!has(self.yesExitCode) || has(self.command)"
+                                    message: yesExitCode has a meaning only with command; remove it
+                              description: Tests. One yes is enough, and unknown is never yes.
+                          required:
+                            - anyOf
+                          description: Reload only the Nodes that need it. All are checked before the plan is stored, and each again after its reload. Fixed.
                         nodeLabels:
                           description: Labels that a Node gets with its hold, and loses with its uncordon or release. Fixed.
                           type: object
@@ -524,7 +579,7 @@ spec:
                               message: must be a whole number from 1, without quotes, or a percentage from 1% to 100%
                         maxFailures:
                           default: 0
-                          description: With more failed nodes than this number or percentage, none starts and the run ends Failed. Nodes that were not found do not count, nor do failures that an onFailure lets pass.
+                          description: With more failed nodes than this number or percentage, none starts and the run ends Failed. Nodes that were not found, are unsupported or could not be checked do not count, nor do failures that an onFailure lets pass.
                           x-kubernetes-int-or-string: true
                           pattern: ^(0|[1-9][0-9]?|100)%$
                           x-kubernetes-validations:
@@ -811,7 +866,7 @@ spec:
                                 - rule: (has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0)
                                   message: an empty selector would match everything; add a term under matchLabels or matchExpressions
                         skipNodes:
-                          description: Nodes to give up on. A failed one loses its hold and keeps its cordon, and a Failed run resumes.
+                          description: Nodes to give up on. A failed one loses its hold and keeps its cordon, and a Failed run resumes. A completed or not needed one no longer counts against maxUnavailable.
                           maxItems: 5000
                           type: array
                           items:
@@ -838,6 +893,8 @@ spec:
                           message: podTemplate has a meaning only for action Job, Reboot; remove it
                         - rule: self.action != 'Reboot' || !has(self.command) || !has(self.podTemplate)
                           message: a Reboot takes a command for the host or a podTemplate that acts from outside; remove one
+                        - rule: "!(has(self.onlyIf) && self.onlyIf.anyOf.exists(test, has(test.uptimeOver))) || self.action in ['Reboot']"
+                          message: onlyIf.anyOf[].uptimeOver has a meaning only for action Reboot; remove it
                         - rule: "!(has(self.rescue)) || self.action in ['Reboot']"
                           message: rescue has a meaning only for action Reboot; remove it
                         - rule: "!has(self.rescue) || duration(self.rescue.after) < duration(self.nodeTimeout)"
@@ -864,6 +921,8 @@ spec:
                           message: drain.waitFor has a meaning only for action Reboot, HostCommand, Job; remove it
                         - rule: "!(has(self.health)) || self.action in ['Reboot', 'HostCommand', 'Job']"
                           message: health has a meaning only for action Reboot, HostCommand, Job; remove it
+                        - rule: "!(has(self.onlyIf)) || self.action in ['Reboot', 'HostCommand', 'Job']"
+                          message: onlyIf has a meaning only for action Reboot, HostCommand, Job; remove it
                         - rule: "!(has(self.nodeLabels)) || self.action in ['Reboot', 'HostCommand', 'Job']"
                           message: nodeLabels has a meaning only for action Reboot, HostCommand, Job; remove it
                         - rule: "!(has(self.gates) && has(self.gates.blockingPods)) || self.action in ['Reboot', 'HostCommand', 'Job']"

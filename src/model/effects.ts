@@ -1,7 +1,8 @@
 // What the machines ask for. An effect is derived anew from stored state on every reconcile, so each is safe to repeat.
 import type { HookRole, JobRole } from '../api/constants.ts';
 import type { ActiveNode } from '../api/nodereload/status.ts';
-import type { HoldRecord } from './facts.ts';
+import type { Answer, HoldRecord } from './facts.ts';
+import type { JobMetadata } from './jobs.ts';
 import type { PodRecord } from './pod-record.ts';
 import type { Pod, PodRef } from './pods.ts';
 
@@ -38,7 +39,21 @@ export type CleanupEffect =
 
 export type LookupEffect = { type: 'FindCandidates' } | { type: 'Preflight' } | { type: 'QueryGates' };
 
-export type Effect = NodeEffect | CleanupEffect | LookupEffect;
+/** One asking of `onlyIf`. */
+export interface Check {
+  nodeID: string;
+  /** 0 before the plan is stored. */
+  attempt: number;
+  when: NonNullable<JobMetadata['check']>;
+  bootID?: string;
+}
+
+export type CheckEffect =
+  | { type: 'RunCheck'; nodeID: string; check: Check; deadline: string }
+  /** Keeps the answer in memory, so that its Job can go. */
+  | { type: 'KeepAnswer'; nodeID: string; answer: Answer };
+
+export type Effect = NodeEffect | CleanupEffect | LookupEffect | CheckEffect;
 
 type EventReason =
   | 'Initialized'

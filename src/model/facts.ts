@@ -1,12 +1,15 @@
 // What the machines are told about the world. Everything here is read from memory: nothing does I/O.
 import type { Amount } from '../api/fields.ts';
 import type { ActiveNode, Baseline, Operation } from '../api/nodereload/status.ts';
-import type { Labels } from '../api/selector.ts';
+import type { Labels, LabelSelector } from '../api/selector.ts';
 import type { JobFacts, JobStatus } from './jobs.ts';
 import type { Admitted } from './payloads.ts';
+import type { Placement } from './placement.ts';
 import type { PodRecord } from './pod-record.ts';
 import type { NodePodFacts, PodFacts } from './pods.ts';
+import type { PolicyRules } from './policy.ts';
 import type { Problem } from './problem.ts';
+import type { Run } from './run.ts';
 
 /** A node that exists, as found when a run is planned. */
 export interface Candidate {
@@ -32,6 +35,7 @@ export interface TargetFacts {
   bootID?: string;
   labels?: Labels;
   os?: string;
+  kernel?: string;
   /** The kubelet reports Ready, whether or not the Node is healthy. */
   ready?: boolean;
   /** `Deleting`: it has a deletion timestamp. `Tainted`: an autoscaler is about to remove it. */
@@ -127,12 +131,20 @@ export interface OverlappingRun {
   run: string;
   maxUnavailable: Amount;
   totalNodes: number;
-  nodeIDs: Iterable<string>;
+  nodeIDs: ReadonlySet<string>;
   plans(nodeID: string): boolean;
 }
 
 /** The result of a look-up that the machine asked for. */
 export type Lookup<T> = { value: T; problem?: undefined } | { value?: undefined; problem: Problem };
+
+/** Whether a Node needs its reload, by `onlyIf`. */
+export interface Answer {
+  need: 'yes' | 'no' | 'unknown';
+  /** The boot that it is about. */
+  bootID?: string;
+  why?: string;
+}
 
 export interface GateReading {
   at: number;
@@ -158,6 +170,10 @@ export interface World {
   candidates?: Lookup<Candidate[]>;
   /** When credentials, permissions and pod templates were last found in order. */
   preflight?: Lookup<number>;
+  /** By node: the answers of `onlyIf` whose Jobs have been collected, until the plan is stored. */
+  answers: ReadonlyMap<string, Answer>;
+  /** Of an effect of such a check. */
+  checkProblem?: Problem;
   gates?: GateReading;
   /** Of an effect that belongs to no active node. */
   cleanupProblem?: Problem;
@@ -172,8 +188,14 @@ export interface World {
   /** Nodes that carry this run's hold. */
   marked(): MarkedNode[];
   overlappingRuns(): OverlappingRun[];
+  policies(): PolicyRules[];
+  nodeIDsWhere(selector: LabelSelector | undefined): string[];
+  /** The other runs of this scope that wait for a slot, each with the world as it sees it. */
+  contenders(): { run: Run; world: () => World }[];
   /** The active nodes of the other runs that drain. */
   otherDrains(): { run: string; nodes: ActiveNode[] }[];
+  /** The pods without a Node that its drain has displaced, or that hold it up through a PDB. */
+  homelessPods(nodeID: string): Placement[];
   podRecord(nodeID: string): PodRecord | undefined;
   /** A pod on this Node that `gates.blockingPods` selects. */
   blockingPod(nodeID: string): string | undefined;

@@ -13,6 +13,8 @@ export const jobMetadataSchema = z.object({
   repeated: z.boolean().optional(),
   /** Its pod runs on another Node, where no boot ID can stop it. */
   outside: z.boolean().optional(),
+  /** For a check: when it is asked. */
+  check: z.enum(['plan', 'start', 'after']).optional(),
   settleMs: z.number().optional(),
   bootID: z.string().optional(),
 });
@@ -24,6 +26,8 @@ export interface PodReport {
   message?: string;
   /** Some container of it has run. */
   started?: boolean;
+  /** The start of its termination message, if it succeeded. */
+  result?: string;
   /** `output` is the last lines of it. */
   exit?: { code: number; reason?: string; output?: string };
 }

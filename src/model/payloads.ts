@@ -1,6 +1,7 @@
-import * as z from 'zod';
 import type { JobRole } from '../api/constants.ts';
+import type { NeedTest } from '../api/nodereload/only-if.ts';
 import type { Hook } from '../api/nodereload/spec.ts';
+import type { Placement } from './placement.ts';
 import type { Run } from './run.ts';
 
 /** What a Job runs: a command on the host, or the user's pod. */
@@ -10,6 +11,8 @@ export interface Payload extends Hook {
   field: string;
   /** It acts on its Node from another one. */
   outside?: boolean;
+  /** Instead of a command: the tests of `onlyIf` that only the host can answer. */
+  tests?: NeedTest[];
 }
 
 /** Every kind of Job that the run may create. */
@@ -22,6 +25,8 @@ export function payloadsOf({ spec, settings: { traits, command } }: Run): Payloa
   }
   for (const role of ['before', 'drained', 'after'] as const)
     if (hooks[role]) payloads.push({ ...hooks[role], role, field: `spec.hooks.${role}` });
+  const tests = spec.onlyIf?.anyOf.filter((test) => test.kernelVersionBelow === undefined);
+  if (tests?.length) payloads.push({ tests, role: 'check', field: 'spec.onlyIf' });
   if (rescue) payloads.push({ podTemplate: rescue.podTemplate, role: 'rescue', field: 'spec.rescue', outside: true });
   return payloads;
 }
@@ -29,29 +34,6 @@ export function payloadsOf({ spec, settings: { traits, command } }: Run): Payloa
 export function payloadOf(run: Run, role: JobRole | undefined): Payload | undefined {
   return role && payloadsOf(run).find((payload) => payload.role === role);
 }
-
-const requirements = z
-  .array(z.object({ key: z.string(), operator: z.string(), values: z.array(z.string()).optional() }))
-  .optional();
-const term = z.object({ matchExpressions: requirements, matchFields: requirements });
-
-/** The parts of a pod's spec that say where it can run. */
-export const placementSchema = z.object({
-  nodeName: z.string().optional(),
-  hostPID: z.boolean().optional(),
-  os: z.object({ name: z.string() }).optional(),
-  nodeSelector: z.record(z.string(), z.string()).optional(),
-  affinity: z
-    .looseObject({
-      nodeAffinity: z
-        .looseObject({
-          requiredDuringSchedulingIgnoredDuringExecution: z.object({ nodeSelectorTerms: z.array(term) }).optional(),
-        })
-        .optional(),
-    })
-    .optional(),
-});
-export type Placement = z.output<typeof placementSchema>;
 
 /** What admission makes of one of the run's pods on one Node. */
 export interface Admitted {

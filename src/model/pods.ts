@@ -1,4 +1,5 @@
 import type { Labels } from '../api/selector.ts';
+import type { Placement } from './placement.ts';
 import type { PodRecord } from './pod-record.ts';
 
 export interface PodRef {
@@ -20,8 +21,8 @@ export interface Pod extends PodRef {
   createdAt?: string;
   phase?: string;
   ready: boolean;
-  /** The scheduler has found no Node for it. */
-  unschedulable?: boolean;
+  /** Set if the scheduler has found no Node for it: where it could run. */
+  unschedulable?: Placement;
   /** It tolerates a cordon, or its creator chose its Node. */
   ignoresCordon?: boolean;
   /** It is the pod of one of our Jobs, and acts on another Node than its own. */
@@ -40,8 +41,8 @@ export interface PodFacts extends Pod {
   /** It is terminating, or its eviction has been accepted. */
   leaving: boolean;
   pdbs: { id: string; name: string; allowed: number }[];
-  /** What refused its last eviction, and when to try again. With `noRoom`, its PDB is short of a pod that has no Node. */
-  blocked?: { message: string; retryAt: number; byPDB: boolean; noRoom: boolean };
+  /** What refused its last eviction, and when to try again. `homeless` are the pods of its PDB that have no Node. */
+  blocked?: { message: string; retryAt: number; byPDB: boolean; homeless: Placement[] };
   /** Its volumes, once its claims have been looked up. */
   volumes?: string[];
 }

@@ -3,13 +3,14 @@ import { GROUP, PLANNED_ANNOTATION, RUN_FINALIZER, SCHEDULE_LABEL } from '../api
 import { type Spec, specSchema } from '../api/nodereload/spec.ts';
 import {
   type ActiveNode,
-  countedNodes,
   isFinished,
   type PendingNode,
+  plannedNodes,
   type Status,
   statusSchema,
 } from '../api/nodereload/status.ts';
 import { stepOf } from '../api/nodereload/steps.ts';
+import { canonicalID } from '../api/nodereload/traits.ts';
 import { type Settings, settingsOf } from './settings.ts';
 
 /** A NodeReload as the API server sends it. */
@@ -82,6 +83,23 @@ export function heldIn({ status, settings }: Pick<Run, 'status' | 'settings'>): 
   return [...status.activeNodes, ...[...status.failedNodes, ...status.pendingNodes].filter(({ held }) => held)];
 }
 
+export function skipTest({ action, skipNodes = [] }: Spec): (nodeID: string) => boolean {
+  const skip = new Set(skipNodes.map((nodeID) => canonicalID(action, nodeID)));
+  return (nodeID) => skip.has(canonicalID(action, nodeID));
+}
+
+/** The nodes that count against `maxUnavailable`: the whole plan, but for those that are gone or given up on. */
+export function countedNodes(spec: Spec, status: Status): PendingNode[] {
+  const isSkipped = skipTest(spec);
+  const over = [...status.completedNodes, ...status.skippedNodes.filter(({ reason }) => reason === 'NotNeeded')];
+  return [
+    ...status.activeNodes,
+    ...status.failedNodes,
+    ...over.filter(({ nodeID }) => !isSkipped(nodeID)),
+    ...status.pendingNodes,
+  ];
+}
+
 /** Reads a stored run, and never throws: what cannot be trusted comes back with its defect named. */
 export function readRun(raw: RawRun): StoredRun {
   const { name, namespace, uid, resourceVersion, generation = 1, finalizers = [], annotations } = raw.metadata;
@@ -133,7 +151,7 @@ function describeIssue(root: string, { issues: [issue] }: z.ZodError): string {
 
 function contradictionIn(status: Status, { uid, spec }: Run): string | undefined {
   if (status.runUID !== uid) return `status belongs to another run, with UID ${status.runUID}`;
-  const entries = [...countedNodes(status), ...status.skippedNodes];
+  const entries = plannedNodes(status);
   const seen = new Set<string>();
   for (const { nodeID } of entries) {
     if (seen.has(nodeID)) return `status lists ${nodeID} twice`;

@@ -60,5 +60,5 @@ export function resolveAmount(amount: Amount, total: number, least: 0 | 1): numb
 export function countsAsFailure({ drain, health }: Spec, reason: Failure['reason']): boolean {
   if (reason === 'DrainRefused' || reason === 'DrainTimeout') return drain?.onFailure !== 'Continue';
   if (reason === 'WorkloadsNotRecovered') return health?.onFailure !== 'Continue';
-  return reason !== 'NodeNotFound' && reason !== 'NodeUnsupported';
+  return !['NodeNotFound', 'NodeUnsupported', 'CheckFailed'].includes(reason);
 }

@@ -10,7 +10,7 @@ import type { Parts, Target } from '../action.ts';
 const MOST_REMEMBERED = 1000;
 
 export function nodeFacts(node: CachedNode): TargetFacts {
-  const { uid, ready, healthChangedAt: healthMark, controlPlane, bootID, removal, labels, os } = node;
+  const { uid, ready, healthChangedAt: healthMark, controlPlane, bootID, removal, labels, os, kernel } = node;
   const noNetwork = node.networkUnavailable ? 'has no pod network (NetworkUnavailable)' : undefined;
   return {
     uid,
@@ -22,6 +22,7 @@ export function nodeFacts(node: CachedNode): TargetFacts {
     removal,
     labels,
     os,
+    kernel,
   };
 }
 

@@ -13,6 +13,7 @@ export const FIXED_FIELDS = [
   'hooks',
   'nodeLabels',
   'rescue',
+  'onlyIf',
 ] as const;
 
 const ON_NODES = ACTIONS.filter((action) => TRAITS[action].target === 'Node');
@@ -70,6 +71,11 @@ export const SPEC_RULES: Rule[] = [
     rule: "self.action != 'Reboot' || !has(self.command) || !has(self.podTemplate)",
     message: 'a Reboot takes a command for the host or a podTemplate that acts from outside; remove one',
   },
+  onlyFor(
+    ['Reboot'],
+    'onlyIf.anyOf[].uptimeOver',
+    'has(self.onlyIf) && self.onlyIf.anyOf.exists(test, has(test.uptimeOver))',
+  ),
   onlyFor(['Reboot'], 'rescue'),
   {
     rule: '!has(self.rescue) || duration(self.rescue.after) < duration(self.nodeTimeout)',
@@ -85,6 +91,7 @@ export const SPEC_RULES: Rule[] = [
     'drain.podSelector',
     'drain.waitFor',
     'health',
+    'onlyIf',
     'nodeLabels',
     'gates.blockingPods',
     'hooks.before.command',

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { MAX_ACTIVE_NODES, MAX_NODES } from '../constants.ts';
 import { amount, command, duration, labelMap, podTemplate, rules, selector } from '../fields.ts';
+import { onlyIf } from './only-if.ts';
 import { SPEC_RULES } from './spec-rules.ts';
 import { ACTIONS } from './traits.ts';
 
@@ -194,6 +195,7 @@ export const specSchema = z
       .describe(
         'For Reboot: what to do, once, for a Node that is neither Ready nor on a new boot ID. The node then gets a new nodeTimeout. Fixed.',
       ),
+    onlyIf: onlyIf.optional(),
     nodeLabels: labelMap(
       'Labels that a Node gets with its hold, and loses with its uncordon or release. Fixed.',
     ).optional(),
@@ -208,7 +210,7 @@ export const specSchema = z
       1,
     ).default(1),
     maxFailures: amount(
-      'With more failed nodes than this number or percentage, none starts and the run ends Failed. Nodes that were not found do not count, nor do failures that an onFailure lets pass.',
+      'With more failed nodes than this number or percentage, none starts and the run ends Failed. Nodes that were not found, are unsupported or could not be checked do not count, nor do failures that an onFailure lets pass.',
       0,
     ).default(0),
     nodeTimeout: duration(
@@ -236,7 +238,9 @@ export const specSchema = z
       .array(nodeID)
       .max(MAX_NODES)
       .optional()
-      .describe('Nodes to give up on. A failed one loses its hold and keeps its cordon, and a Failed run resumes.'),
+      .describe(
+        'Nodes to give up on. A failed one loses its hold and keeps its cordon, and a Failed run resumes. A completed or not needed one no longer counts against maxUnavailable.',
+      ),
   })
   .meta({ description: 'What to reload, and how carefully. The controller never writes it.', ...rules(...SPEC_RULES) });
 

@@ -20,6 +20,8 @@ const FAILURE_REASONS = [
   'HookFailed',
   'NodeLost',
   'NodeUnsupported',
+  'CheckFailed',
+  'StillNeeded',
   'WorkloadsNotRecovered',
 ] as const;
 const OUTCOMES = ['Completed', 'Failed', 'Requeued'] as const;
@@ -47,6 +49,8 @@ const pendingNode = planned.extend({
     .describe(
       'How the node was before its reload, such as its boot ID: what the proof of the reload is compared with.',
     ),
+  checkedBoot: text('The end of the boot ID for which onlyIf said yes.').optional(),
+  kernelBefore: text('Its kernel when it first started. A very large plan has no room for kernels.').optional(),
   held: z
     .boolean()
     .optional()
@@ -85,6 +89,8 @@ const completedNode = planned.extend({
   baseline: pendingNode.shape.baseline,
   startedAt: time('When it started.'),
   finishedAt: time('When it was released.'),
+  kernelBefore: pendingNode.shape.kernelBefore,
+  kernelAfter: text('Its kernel when it was released.').optional(),
   soaking: z
     .enum(['Unhealthy', 'Removing'])
     .optional()
@@ -92,7 +98,7 @@ const completedNode = planned.extend({
 });
 const failedNode = pendingNode.extend(failure.shape);
 const skippedNode = planned.extend({
-  reason: z.enum(['NodeRemoved', 'SkippedByUser']).describe('Why it was skipped.'),
+  reason: z.enum(['NodeRemoved', 'SkippedByUser', 'NotNeeded']).describe('Why it was skipped.'),
 });
 
 const stageStatus = z.object({
@@ -136,7 +142,7 @@ export const statusSchema = z
     activeNodes: z.array(activeNode).describe('Active nodes, oldest first.'),
     completedNodes: z.array(completedNode).describe('Nodes that were reloaded, in the order in which they finished.'),
     failedNodes: z.array(failedNode).describe('Nodes that failed.'),
-    skippedNodes: z.array(skippedNode).describe('Nodes that were removed or given up on.'),
+    skippedNodes: z.array(skippedNode).describe('Nodes that were removed, given up on, or not in need.'),
     nodeInProgress: planned.pick({ nodeID: true }).optional().describe('The oldest active node.'),
     currentOperationStatus: operation.optional().describe('The operation on the oldest active node.'),
     stages: z.array(stageStatus).describe('The progress of each stage.'),
@@ -146,6 +152,9 @@ export const statusSchema = z
     observedGeneration: whole('The generation of the spec that this status answers.'),
     startedAt: time('When the plan was stored.').optional(),
     waitingSince: time('Since when the run has stood still for its present reason.').optional(),
+    slotWantedSince: time(
+      'Since when it has waited for a slot. A free slot goes to the run that has waited longest.',
+    ).optional(),
     finishedAt: time('When the run ended.').optional(),
     conditions: z.array(condition).describe('The state of the run, for tools.'),
   })
@@ -174,9 +183,14 @@ export function isFinished(phase: Phase | undefined): boolean {
   return phase === 'Succeeded' || phase === 'Failed' || phase === 'Cancelled';
 }
 
-/** The nodes that count against maxUnavailable: the whole plan but for the skipped. */
-export function countedNodes(lists: NodeLists): PendingNode[] {
-  return [...lists.activeNodes, ...lists.failedNodes, ...lists.completedNodes, ...lists.pendingNodes];
+export function plannedNodes(lists: NodeLists): PendingNode[] {
+  return [
+    ...lists.activeNodes,
+    ...lists.failedNodes,
+    ...lists.completedNodes,
+    ...lists.pendingNodes,
+    ...lists.skippedNodes,
+  ];
 }
 
 export function isDrainBlocked({ step, drainBlocked }: ActiveNode): boolean {

@@ -6,6 +6,8 @@ export interface StepTraits {
   needs?: 'deadline' | 'waitingSince';
   /** `Intended`: the intent to trigger is stored. `Accepted`: the trigger is known to have arrived. */
   trigger?: 'Intended' | 'Accepted';
+  /** It asks `onlyIf`. */
+  check?: 'start' | 'after';
   /** The role of the hook that it runs. */
   hook?: HookRole;
   /** If the run drains, the Node takes no pods. */
@@ -20,6 +22,7 @@ export interface StepTraits {
 
 const TABLE = {
   Holding: {},
+  Checking: { needs: 'deadline', check: 'start' },
   BeforeHook: { needs: 'deadline', hook: 'before' },
   Cordoning: { needs: 'waitingSince', cordoned: true },
   AwaitingPods: { needs: 'waitingSince', cordoned: true },
@@ -35,6 +38,7 @@ const TABLE = {
   AfterHook: { needs: 'deadline', trigger: 'Accepted', cordoned: true, hook: 'after' },
   Verifying: { needs: 'deadline', trigger: 'Accepted', cordoned: true },
   Recovering: { needs: 'deadline', trigger: 'Accepted' },
+  Rechecking: { needs: 'deadline', trigger: 'Accepted', check: 'after' },
   Releasing: { last: true },
 } satisfies Record<string, StepTraits>;
 

@@ -1,5 +1,5 @@
 import type { Spec, Stage } from '../../api/nodereload/spec.ts';
-import { countedNodes, isFinished } from '../../api/nodereload/status.ts';
+import { isFinished, plannedNodes } from '../../api/nodereload/status.ts';
 import { canonicalID } from '../../api/nodereload/traits.ts';
 import { count, listSome } from '../../api/text.ts';
 import type { Run } from '../../model/run.ts';
@@ -78,7 +78,7 @@ const retry: Editor = (run) => {
 
 /** Every node of the plan, or of the spec while there is no plan. */
 function plannedIDs({ name, spec, status }: Run): string[] {
-  const nodes = status?.totalNodes ? [...countedNodes(status), ...status.skippedNodes] : spec.nodes;
+  const nodes = status?.totalNodes ? plannedNodes(status) : spec.nodes;
   if (!nodes) throw new Error(`${name} has no plan yet, so its nodes are not known; try again once it has`);
   return nodes.map(({ nodeID }) => nodeID);
 }

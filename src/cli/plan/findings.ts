@@ -117,6 +117,8 @@ export function* notChecked({ spec, settings }: Run, { unread }: Survey): Genera
   const queries = spec.gates?.blockingQueries?.map(({ name }) => name) ?? [];
   const messages = [
     unread.length > 0 && `You may not list ${unread.join(', ')}, so what depends on them is not checked.`,
+    spec.onlyIf?.anyOf.some(({ kernelVersionBelow }) => !kernelVersionBelow) &&
+      'Only the controller asks the hosts whether they are in need (onlyIf). This plan takes all of them to be.',
     queries.length > 0 && `Only the controller asks Prometheus the blocking queries: ${listSome(queries)}.`,
     settings.traits.target === 'Instaclustr node' &&
       'Only the controller asks Instaclustr about its nodes. To see its plan, create the run with state: Paused.',

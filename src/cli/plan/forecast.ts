@@ -1,8 +1,11 @@
+import { needOf } from '../../machines/need/answer.ts';
 import { nodesAtOnce } from '../../machines/rules/availability.ts';
+import type { Answers } from '../../machines/run/checks.ts';
 import { applySkips } from '../../machines/run/edits.ts';
 import { emptyStatus, initialize } from '../../machines/run/initialize.ts';
-import { beginReconcile } from '../../machines/run/reconcile.ts';
+import { beginReconcile, type Reconcile } from '../../machines/run/reconcile.ts';
 import { planWarnings } from '../../machines/run/warnings.ts';
+import type { Answer, Candidate } from '../../model/facts.ts';
 import type { Run } from '../../model/run.ts';
 import { aboutNodes, aboutSpec, notChecked } from './findings.ts';
 import { type Finding, type Report, SEVERITIES } from './report.ts';
@@ -10,11 +13,18 @@ import type { Survey } from './survey.ts';
 import type { Validation } from './validation.ts';
 import { rehearse } from './waves.ts';
 
+/** Only the controller runs checks on hosts, so a Node that its kernel does not settle is taken to be in need. */
+function answerWithoutJobs({ run, world }: Reconcile, candidates: Candidate[]): Answers {
+  const answerOf = (nodeID: string): Answer =>
+    needOf(run, world, { nodeID, attempt: 0, when: 'plan' }) ?? { need: 'yes' };
+  return new Map(candidates.map(({ nodeID }) => [nodeID, answerOf(nodeID)]));
+}
+
 /** Plans a run as the controller would on its first reconcile, and keeps the result to itself. */
 export function forecast(run: Run, survey: Survey, validation: Validation): Report {
   const { world } = survey;
   const reconcile = beginReconcile(run, emptyStatus(run), world);
-  const problem = initialize(reconcile);
+  const problem = initialize(reconcile, answerWithoutJobs);
   const warnings = reconcile.status.totalNodes > 0 ? planWarnings(reconcile) : [];
   applySkips(reconcile);
   const { status } = reconcile;
@@ -24,9 +34,9 @@ export function forecast(run: Run, survey: Survey, validation: Validation): Repo
   if (problem) findings.push({ severity: 'Fails', reason: problem.reason, message: `${problem.message}.` });
   for (const { reason, message } of warnings) findings.push({ severity: 'Note', reason, message });
   // Every other standstill is down to one node, which has a finding of its own.
-  if (standstill?.reason === 'BudgetExhausted') {
+  if (standstill && !['NodeHeld', 'GateClosed'].includes(standstill.reason)) {
     findings.push({
-      severity: 'Blocks',
+      severity: standstill.until ? 'Waits' : 'Blocks',
       reason: standstill.reason,
       message: `Wave ${standstill.wave}: ${standstill.message}`,
     });

@@ -1,11 +1,13 @@
 // Looks at the cluster once, through the controller's own caches, actions and observer.
 import { NODE_RELOADS, RUN_UID_LABEL } from '../../api/constants.ts';
+import { POLICIES } from '../../api/policy/kind.ts';
 import { type Caches, createCaches, type Watch, watchesOf } from '../../cluster/caches/caches.ts';
 import type { CachedPod } from '../../cluster/caches/pods.ts';
 import { listLive } from '../../cluster/live.ts';
 import { Claims } from '../../controllers/nodereload/claims.ts';
 import { EffectRunner } from '../../controllers/nodereload/effect-runner.ts';
 import { Observer } from '../../controllers/nodereload/observe.ts';
+import { blankMemory } from '../../controllers/nodereload/run-memory.ts';
 import { createToolkit, type ServiceOptions } from '../../controllers/nodereload/toolkit.ts';
 import type { KubeClient } from '../../kube/client/client.ts';
 import { hasCode } from '../../kube/client/errors.ts';
@@ -44,12 +46,12 @@ export async function survey(client: KubeClient, run: Run): Promise<Survey> {
   const cluster = { client, caches, clock: systemClock, namespace: '', hostPod: { image: '' } };
   const toolkit = createToolkit(cluster, noHttp, NOWHERE);
   const { target } = run.settings.traits;
-  const wanted = [NODE_RELOADS.plural, ...resourcesFor(run)];
+  const wanted = [NODE_RELOADS.plural, POLICIES.plural, ...resourcesFor(run)];
   const essential = target === 'Pod' ? 'pods' : 'nodes';
 
   const fill = async ({ resource, store }: Watch): Promise<string[]> => {
     const { plural } = resource;
-    const namespace = target === 'Pod' && plural !== 'nodes' ? run.namespace : undefined;
+    const namespace = target === 'Pod' && !['nodes', POLICIES.plural].includes(plural) ? run.namespace : undefined;
     try {
       if (wanted.includes(plural)) await listLive(client, resource, store, { namespace });
       return [];
@@ -71,5 +73,5 @@ export async function survey(client: KubeClient, run: Run): Promise<Survey> {
   const candidates = run.spec.instaclustr?.clusterID
     ? undefined
     : await toolkit.actions[run.spec.action].target.candidates(run);
-  return { world: observer.world(run, { runner, candidates, admitted: new Map() }), caches, unread };
+  return { world: observer.world(run, { ...blankMemory(runner), candidates }), caches, unread };
 }

@@ -51,7 +51,14 @@ export function rehearse(run: Run, planned: Status, world: World): Rehearsal {
     if (starts.length + removed.length === 0) {
       if (rehearsal.standstill || !wait) throw new Error(`cannot tell when ${next.nodeID} would start`);
       rehearsal.standstill = { ...wait, wave: rehearsal.waves.length + 1 };
-      now = { ...fixed(world, () => true), overlappingRuns: () => [], otherDrains: () => [] };
+      now = {
+        ...fixed(world, () => true),
+        overlappingRuns: () => [],
+        otherDrains: () => [],
+        policies: () => [],
+        outsidePod: () => undefined,
+        freeNodeIDs: () => [''],
+      };
     }
     if (starts.length > 0) rehearsal.waves.push({ stage, nodes: starts.map(({ nodeID }) => nodeID) });
     for (const { nodeID } of starts) reloaded.add(nodeID);

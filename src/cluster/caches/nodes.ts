@@ -32,6 +32,7 @@ export interface CachedNode extends Cached {
   podRecord?: PodRecord;
   bootID?: string;
   os?: string;
+  kernel?: string;
   providerID?: string;
   address?: string;
   volumes: string[];
@@ -62,6 +63,7 @@ export function transformNode({ metadata = {}, spec, status }: RawNode): CachedN
     podRecord: record === undefined ? undefined : podRecordSchema.safeParse(parseJson(record)).data,
     bootID: status?.nodeInfo?.bootID || undefined,
     os: status?.nodeInfo?.operatingSystem || labels['kubernetes.io/os'],
+    kernel: status?.nodeInfo?.kernelVersion || undefined,
     providerID: spec?.providerID,
     address: (status?.addresses?.find(({ type }) => type === 'InternalIP') ?? status?.addresses?.[0])?.address,
     volumes: status?.volumesAttached?.map((volume) => volume.name) ?? [],

@@ -3,6 +3,7 @@ import type { V1Pod } from '@kubernetes/client-node';
 import { OUTSIDE_LABEL, RUN_UID_LABEL, WAIT_ANNOTATION } from '../../api/constants.ts';
 import type { Wire } from '../../kube/client/resources.ts';
 import type { PodReport } from '../../model/jobs.ts';
+import { placementSchema } from '../../model/placement.ts';
 import type { Pod } from '../../model/pods.ts';
 import { controllerOf, type Namespaced } from './metadata.ts';
 
@@ -75,6 +76,7 @@ function reportOf(pod: RawPod): PodReport {
     reason,
     message,
     started: hasStarted(pod),
+    result: ended ? undefined : states[0]?.terminated?.message?.slice(0, 200),
     exit: ended && { code: ended.exitCode, reason: ended.reason, output: ended.message },
   };
 }
@@ -102,7 +104,8 @@ export function transformPod(pod: RawPod): CachedPod {
     daemonID,
     instance: daemonID && instanceOf(pod),
     createdAt: pod.metadata?.creationTimestamp,
-    unschedulable: !pod.spec?.nodeName && schedulingFault(pod) !== undefined,
+    unschedulable:
+      !pod.spec?.nodeName && schedulingFault(pod) ? (placementSchema.safeParse(pod.spec).data ?? {}) : undefined,
     ignoresCordon: ignoresCordon(pod),
     outside: OUTSIDE_LABEL in labels && RUN_UID_LABEL in labels,
     noWait: annotations?.[WAIT_ANNOTATION] === 'false',

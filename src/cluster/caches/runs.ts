@@ -1,7 +1,7 @@
-import { countedNodes, isFinished } from '../../api/nodereload/status.ts';
+import { isFinished } from '../../api/nodereload/status.ts';
 import { canonicalID } from '../../api/nodereload/traits.ts';
 import { keyOf, Store } from '../../kube/cache/store.ts';
-import { heldIn, type RawRun, readRun, type Run, type RunRef, type StoredRun } from '../../model/run.ts';
+import { countedNodes, heldIn, type RawRun, readRun, type Run, type RunRef, type StoredRun } from '../../model/run.ts';
 
 /** Runs contend for nodes only within one scope. */
 export function scopeOf({ settings: { traits }, namespace }: Run): string {
@@ -23,7 +23,7 @@ const plans = new WeakMap<Run, ReadonlySet<string>>();
 export function planOf(run: Run): ReadonlySet<string> {
   const plan =
     plans.get(run) ??
-    new Set(run.status && countedNodes(run.status).map(({ nodeID }) => canonicalID(run.spec.action, nodeID)));
+    new Set(run.status && countedNodes(run.spec, run.status).map(({ nodeID }) => canonicalID(run.spec.action, nodeID)));
   plans.set(run, plan);
   return plan;
 }
@@ -31,6 +31,7 @@ export function planOf(run: Run): ReadonlySet<string> {
 const indexes = {
   holds: (run: Run): string[] => heldIn(run).map(({ nodeID }) => nodeKey(run, nodeID)),
   holding: (run: Run): string[] => (heldIn(run).length > 0 ? [scopeOf(run)] : []),
+  wantsSlot: (run: Run): string[] => (run.status?.slotWantedSince ? [scopeOf(run)] : []),
   unfinished: (run: Run): string[] => (isFinished(run.status?.phase) ? [] : [scopeOf(run), 'any']),
 };
 

@@ -1,6 +1,7 @@
 import type { ActiveNode } from '../../api/nodereload/status.ts';
 import { NODES, PODS } from '../../kube/client/resources.ts';
 import type { Refusal } from '../../model/facts.ts';
+import type { Placement } from '../../model/placement.ts';
 import type { NodePodFacts, PodRef } from '../../model/pods.ts';
 import { formatRunRef, type Run } from '../../model/run.ts';
 import type { CachedNode } from '../caches/nodes.ts';
@@ -34,6 +35,13 @@ export class NodePods {
       attachments: caches.attachments.byIndex('node', name).flatMap(({ volume }) => volume ?? []),
       volumes,
     };
+  }
+
+  homeless(nodeID: string): Placement[] {
+    const { nodes, pods } = this.cluster.caches;
+    const displaced = nodes.get(nodeID)?.podRecord?.drain?.owners.flatMap((id) => pods.byIndex('ownerID', id)) ?? [];
+    const blocking = pods.byIndex('node', nodeID).flatMap((pod) => this.evictor.facts(pod).blocked?.homeless ?? []);
+    return [...displaced.flatMap(({ unschedulable }) => unschedulable ?? []), ...blocking];
   }
 
   evict(pods: PodRef[], gracePeriodSeconds?: number): Promise<void> {

@@ -1,5 +1,6 @@
 import { matches } from '../../api/selector.ts';
 import { keyOf } from '../../kube/cache/store.ts';
+import type { Placement } from '../../model/placement.ts';
 import type { Pod } from '../../model/pods.ts';
 import { jsonEqual } from '../../util/json.ts';
 import type { Caches } from '../caches/caches.ts';
@@ -26,9 +27,9 @@ export class PDBs {
     return keys.flatMap((key) => pdbs.get(key) ?? []);
   }
 
-  /** Whether one of these PDBs selects a pod for which the scheduler has found no Node. */
-  lackRoom(pdbs: CachedPDB[]): boolean {
+  /** The pods of these PDBs for which the scheduler has found no Node. */
+  homeless(pdbs: CachedPDB[]): Placement[] {
     const pending = pdbs[0] ? this.caches.pods.byIndex('unschedulable', pdbs[0].namespace) : [];
-    return pending.some((pod) => this.of(pod).some((pdb) => pdbs.includes(pdb)));
+    return pending.flatMap((pod) => (this.of(pod).some((pdb) => pdbs.includes(pdb)) && pod.unschedulable) || []);
   }
 }

@@ -1,7 +1,8 @@
 import { timestamp } from '../../api/duration.ts';
 import { isPermissionDenied } from '../../kube/client/errors.ts';
 import { JOBS, PODS } from '../../kube/client/resources.ts';
-import { type Admitted, type Payload, payloadsOf, placementSchema } from '../../model/payloads.ts';
+import { type Admitted, type Payload, payloadsOf } from '../../model/payloads.ts';
+import { placementSchema } from '../../model/placement.ts';
 import { ProblemError } from '../../model/problem.ts';
 import type { Run } from '../../model/run.ts';
 import type { RawJob } from '../caches/jobs.ts';

@@ -150,7 +150,8 @@ export class Jobs {
       if (discard && !job.deleting) await client.delete(JOBS, address, { uid: job.uid });
       const index = job.finalizers.indexOf(JOB_FINALIZER);
       if (index < 0) {
-        await getLive(client, JOBS, caches.jobs, address);
+        if (discard && job.finalizers.length === 0) caches.jobs.forget(keyOf(job), job.uid);
+        else await getLive(client, JOBS, caches.jobs, address);
         return;
       }
       const path = `/metadata/finalizers/${index}`;

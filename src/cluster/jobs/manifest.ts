@@ -12,10 +12,13 @@ import {
 } from '../../api/constants.ts';
 import type { ActiveNode } from '../../api/nodereload/status.ts';
 import type { Wire } from '../../kube/client/resources.ts';
+import type { Check } from '../../model/effects.ts';
 import type { JobMetadata } from '../../model/jobs.ts';
-import { type Payload, payloadOf, type Placement, placementSchema } from '../../model/payloads.ts';
+import { type Payload, payloadOf } from '../../model/payloads.ts';
+import { type Placement, placementSchema } from '../../model/placement.ts';
 import { formatRunRef, type Run } from '../../model/run.ts';
 import type { Cluster } from '../cluster.ts';
+import { checkPodSpec } from './check-pod.ts';
 import { hostPodSpec, verbatim } from './host-pod.ts';
 
 /** One Job that a node calls for. */
@@ -24,6 +27,7 @@ export interface Task {
   node: Pick<ActiveNode, 'nodeID' | 'attempt' | 'deadline' | 'baseline'>;
   payload: Payload;
   repeated?: boolean;
+  check?: Check;
 }
 
 /** The Job's own deadline only stops a pod that we have given up on, so it comes after ours. */
@@ -34,7 +38,13 @@ export function taskOf(run: Run, node: Task['node'], role: JobRole | undefined):
   return payload && { run, node, payload };
 }
 
-function metadataOf({ run, node: { nodeID, attempt, deadline = '', baseline }, payload, repeated }: Task): JobMetadata {
+function metadataOf({
+  run,
+  node: { nodeID, attempt, deadline = '', baseline },
+  payload,
+  repeated,
+  check,
+}: Task): JobMetadata {
   const { role, outside } = payload;
   return {
     run: formatRunRef(run),
@@ -44,20 +54,16 @@ function metadataOf({ run, node: { nodeID, attempt, deadline = '', baseline }, p
     deadline,
     repeated: repeated || undefined,
     outside: outside || undefined,
+    check: check?.when,
     settleMs: role === 'before' || role === 'after' ? undefined : run.settings.settleMs,
-    bootID: role === 'reboot' || role === 'rescue' ? baseline?.bootID : undefined,
+    bootID: role === 'reboot' || role === 'rescue' ? baseline?.bootID : check?.bootID,
   };
 }
 
 /** At most 63 characters, since it becomes a label value. The hash keeps apart names that the cut makes equal. */
-export function jobName({
-  run,
-  nodeID,
-  role,
-  attempt,
-}: Pick<JobMetadata, 'run' | 'nodeID' | 'role' | 'attempt'>): string {
+export function jobName({ run, nodeID, role, attempt, check, bootID }: Omit<JobMetadata, 'deadline'>): string {
   const hash = createHash('sha256')
-    .update(JSON.stringify([run, nodeID, role, attempt]))
+    .update(JSON.stringify([run, nodeID, role, attempt, ...(check ? [check, bootID] : [])]))
     .digest('hex');
   const words = nodeID
     .toLowerCase()
@@ -111,9 +117,12 @@ function podSpecOf(task: Task, cluster: Cluster, priorityClassName: string | und
   const {
     run,
     node: { nodeID },
-    payload: { podTemplate, command = [], outside },
+    payload: { podTemplate, command = [], tests, outside },
   } = task;
-  const spec: Partial<V1PodSpec> = podTemplate?.spec ?? hostPodSpec(command, metadataOf(task), cluster.hostPod);
+  const metadata = metadataOf(task);
+  const spec: Partial<V1PodSpec> =
+    podTemplate?.spec ??
+    (tests ? checkPodSpec(tests, metadata, cluster.hostPod) : hostPodSpec(command, metadata, cluster.hostPod));
   const pinned = run.settings.traits.target === 'Node' && { nodeName: nodeID, tolerations: [{ operator: 'Exists' }] };
   const { providerID = '', address = '' } = cluster.caches.nodes.get(nodeID) ?? {};
   const variables = { NODE_ID: nodeID, ...(outside && { NODE_PROVIDER_ID: providerID, NODE_ADDRESS: address }) };
@@ -141,7 +150,7 @@ export function jobManifest(task: Task, cluster: Cluster, priorityClass?: string
   const owners = node ? [owner, { apiVersion: 'v1', kind: 'Node', name: node.name, uid: node.uid }] : [owner];
   const secondsLeft = Math.max(0, Math.ceil((Date.parse(metadata.deadline) - cluster.clock.now()) / 1000));
   // A command that is killed half way, such as a package upgrade, can leave the host broken.
-  const mayBeKilled = podTemplate !== undefined || role === 'reboot';
+  const mayBeKilled = podTemplate !== undefined || role === 'reboot' || role === 'check';
   return {
     apiVersion: 'batch/v1',
     kind: 'Job',
@@ -149,7 +158,8 @@ export function jobManifest(task: Task, cluster: Cluster, priorityClass?: string
       ...jobAddress(task, cluster),
       labels,
       annotations: { [JOB_METADATA_ANNOTATION]: JSON.stringify(metadata) },
-      finalizers: [JOB_FINALIZER],
+      // A check is safe to repeat, so its result need not be kept from a deletion.
+      finalizers: role === 'check' ? undefined : [JOB_FINALIZER],
       // An owner must be in the same namespace, or the garbage collector takes it for deleted.
       ownerReferences: podTemplate && owners,
     },

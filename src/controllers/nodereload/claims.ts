@@ -67,6 +67,10 @@ export class Claims {
       }));
   }
 
+  contenders(run: Run): Run[] {
+    return this.caches.runs.where('wantsSlot', scopeOf(run)).filter(({ uid }) => uid !== run.uid);
+  }
+
   otherDrains(run: Run): { run: string; nodes: ActiveNode[] }[] {
     const others = this.caches.runs
       .where('holding', 'Node')

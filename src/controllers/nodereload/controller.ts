@@ -14,7 +14,7 @@ import { Performer } from './perform.ts';
 import { RUN_PERMISSIONS } from './permissions.ts';
 import { Reconciler, type Result } from './reconciler.ts';
 import { Reporter } from './reporter.ts';
-import type { RunMemory } from './run-memory.ts';
+import { blankMemory, type RunMemory } from './run-memory.ts';
 import { Runs } from './runs.ts';
 import { createToolkit, type ServiceOptions } from './toolkit.ts';
 import { Wakeups } from './wakeups.ts';
@@ -92,7 +92,10 @@ export class RunController implements Controller {
 
     const run = this.context.cluster.caches.runs.find(ref);
     const status = run?.defect === undefined ? run?.status : undefined;
-    if (status?.totalNodes) memory.candidates = undefined;
+    if (status?.totalNodes) {
+      memory.candidates = undefined;
+      memory.answers.clear();
+    }
     if ((!run || isFinished(status?.phase)) && memory.runner.blank && !memory.unconfirmed?.length)
       this.memories.delete(key);
   }
@@ -114,7 +117,7 @@ export class RunController implements Controller {
       onSettled: () => this.queue.add(formatRunRef(ref)),
       onProblem: (effect, problem, error) => this.reporter.problem(ref, problem, { effect, error }),
     });
-    return { runner, admitted: new Map() };
+    return blankMemory(runner);
   }
 
   private reconcileFailed(key: string, error: unknown): void {

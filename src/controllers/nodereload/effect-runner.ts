@@ -91,13 +91,10 @@ export class EffectRunner {
     };
   }
 
-  lookupProblem(type: 'FindCandidates' | 'Preflight'): Problem | undefined {
-    return this.backoffs.get(type)?.get(type)?.problem;
-  }
-
-  cleanupProblem(): Problem | undefined {
+  /** Of any effect of these types. */
+  problemOf(...types: Effect['type'][]): Problem | undefined {
     for (const backoffs of this.backoffs.values()) {
-      const backoff = backoffs.get('Release') ?? backoffs.get('RetireJob');
+      const backoff = types.map((type) => backoffs.get(type)).find(Boolean);
       if (backoff) return backoff.problem;
     }
     return undefined;

@@ -13,7 +13,7 @@ import type { Problem } from '../../model/problem.ts';
 import { formatRunRef, parseRunRef, type Run, type RunRef } from '../../model/run.ts';
 import type { Claims } from './claims.ts';
 import { turnOf } from './effect-runner.ts';
-import type { RunMemory } from './run-memory.ts';
+import { blankMemory, type RunMemory } from './run-memory.ts';
 import type { Toolkit } from './toolkit.ts';
 
 function lookup<T>(value: T | undefined, problem: Problem | undefined): Lookup<T> | undefined {
@@ -41,10 +41,12 @@ export class Observer {
       watchingSince: Math.max(this.watchingSince, memory.writeFailedAt ?? 0),
       changesAt: target.changesAt?.(run),
       busy: runner.busy,
-      candidates: lookup(memory.candidates, runner.lookupProblem('FindCandidates')),
-      preflight: lookup(memory.preflightAt, runner.lookupProblem('Preflight')),
+      candidates: lookup(memory.candidates, runner.problemOf('FindCandidates')),
+      preflight: lookup(memory.preflightAt, runner.problemOf('Preflight')),
+      answers: memory.answers,
+      checkProblem: runner.problemOf('RunCheck'),
       gates: memory.gates,
-      cleanupProblem: runner.cleanupProblem(),
+      cleanupProblem: runner.problemOf('Release', 'RetireJob'),
       target: (nodeID, baseline) => target.facts(run, nodeID, baseline),
       lastSeen: (nodeID) => target.lastSeen?.(nodeID),
       holder: (nodeID) => this.claims.holder(run, nodeID),
@@ -54,7 +56,15 @@ export class Observer {
           .map(({ name }) => name)
           .sort(),
       overlappingRuns: () => this.claims.overlappingRuns(run),
+      policies: () => [...cluster.caches.policies.values()].sort((a, b) => (a.name < b.name ? -1 : 1)),
+      nodeIDsWhere: (selector = {}) =>
+        [...cluster.caches.nodes.values()].flatMap(({ name, labels }) => (matches(selector, labels) ? name : [])),
+      contenders: () =>
+        this.claims
+          .contenders(run)
+          .map((other) => ({ run: other, world: () => this.world(other, blankMemory(runner)) })),
       otherDrains: () => this.claims.otherDrains(run),
+      homelessPods: (nodeID) => this.toolkit.nodePods.homeless(nodeID),
       podRecord: (nodeID) => cluster.caches.nodes.get(nodeID)?.podRecord,
       marked: () => this.marked(run),
       blockingPod: (nodeID) => this.blockingPod(run, nodeID),

@@ -53,6 +53,18 @@ export class Performer {
       case 'TryPods':
         memory.admitted.set(turnOf(effect.node), await jobs.admission.tryOn(run, effect.node.nodeID));
         return;
+      case 'RunCheck': {
+        const { check, deadline } = effect;
+        const task = taskOf(run, { ...check, deadline }, 'check');
+        const refusal = task && (await jobs.start({ ...task, check }));
+        if (refusal?.cause !== 'Invalid') return refusal;
+        if (check.when !== 'plan') return certain(refusal, false);
+        memory.answers.set(check.nodeID, { need: 'unknown', bootID: check.bootID, why: refusal.message });
+        return;
+      }
+      case 'KeepAnswer':
+        memory.answers.set(effect.nodeID, effect.answer);
+        return;
       case 'Rescue':
         return rescue(cluster, jobs, run, effect.node);
       case 'RunHook':

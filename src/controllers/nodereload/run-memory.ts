@@ -1,5 +1,5 @@
 import type { Decision } from '../../machines/run/advance.ts';
-import type { Candidate, GateReading } from '../../model/facts.ts';
+import type { Answer, Candidate, GateReading } from '../../model/facts.ts';
 import type { Admitted } from '../../model/payloads.ts';
 import type { Run } from '../../model/run.ts';
 import type { EffectRunner } from './effect-runner.ts';
@@ -8,6 +8,8 @@ import type { EffectRunner } from './effect-runner.ts';
 export interface RunMemory {
   runner: EffectRunner;
   candidates?: Candidate[];
+  /** Until the plan is stored. A new process asks again. */
+  answers: Map<string, Answer>;
   preflightAt?: number;
   /** By the turn of an active node. */
   admitted: Map<string, Admitted[]>;
@@ -20,4 +22,8 @@ export interface RunMemory {
   unconfirmed?: { run: Run; decision: Decision }[];
   /** A live read has shown that the run no longer exists. */
   gone?: boolean;
+}
+
+export function blankMemory(runner: EffectRunner): RunMemory {
+  return { runner, answers: new Map(), admitted: new Map() };
 }

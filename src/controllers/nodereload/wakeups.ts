@@ -37,6 +37,9 @@ export class Wakeups {
     onNews(caches.pods, (pod) => this.podChanged(pod));
     onNews(caches.jobs, (job) => job.metadata && enqueue(job.metadata.run));
     onNews(caches.attachments, ({ nodeName }) => this.wakeHolderOf(nodeName));
+    caches.policies.onChange((before, after) => {
+      if (before?.uid !== after?.uid || before?.generation !== after?.generation) this.wakeUnfinished();
+    });
     // Any new version counts: an eviction can pass once the PDB is processed, with the same numbers.
     caches.pdbs.onChange(() => this.wakeEvicting());
     for (const store of Object.values(caches.workloads)) {
@@ -97,6 +100,10 @@ export class Wakeups {
   private nodeChanged({ name, heldBy }: CachedNode): void {
     if (heldBy) this.enqueue(heldBy);
     this.availabilityChanged('Node', [name]);
+    // A run that is checking its Nodes has no plan yet.
+    this.wake(
+      this.caches.runs.where('unfinished', 'Node').filter(({ spec, status }) => spec.onlyIf && !status?.totalNodes),
+    );
   }
 
   private podChanged({ namespace, owner, ownerID, nodeName, labels, report, unschedulable, outside }: CachedPod): void {

@@ -13,7 +13,7 @@ import { nodeWork } from './work.ts';
 export interface NodeResult {
   /** For a node that has left the machine: its entry in the last step it was in. */
   node: ActiveNode;
-  end?: Outcome | 'Skipped';
+  end?: Outcome | 'Skipped' | 'NotNeeded';
   events: RunEvent[];
   effect?: Effect;
   times: (number | undefined)[];

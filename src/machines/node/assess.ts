@@ -1,6 +1,8 @@
 import type { ActiveNode, Failure } from '../../api/nodereload/status.ts';
 import { stepOf } from '../../api/nodereload/steps.ts';
-import type { NodeFacts, ProofName, Refusal, TargetFacts } from '../../model/facts.ts';
+import type { Check } from '../../model/effects.ts';
+import type { Answer, NodeFacts, ProofName, Refusal, TargetFacts } from '../../model/facts.ts';
+import { isJobOf, needOf } from '../need/answer.ts';
 import { jobPollAt, jobProgress } from '../proofs/job-progress.ts';
 import { jobSucceeded } from '../proofs/job-succeeded.ts';
 import { newBootID } from '../proofs/new-boot-id.ts';
@@ -45,6 +47,19 @@ export interface Assessment extends NodeFacts, Verdict {
   /** Set in the steps that wait for pods to come back. */
   recovery?: Recovery;
   contention?: Contention;
+  /** Set in the steps that ask `onlyIf`. `asked`: its Job exists. */
+  need?: { check: Check; asked: boolean; answer?: Answer };
+}
+
+function assessNeed({ run, world }: Reconcile, node: ActiveNode, { target }: NodeFacts): Assessment['need'] {
+  const when = stepOf(node).check;
+  if (!when) return undefined;
+  const check = { nodeID: node.nodeID, attempt: node.attempt, when, bootID: target?.bootID };
+  return {
+    check,
+    asked: world.jobs(node.nodeID).some((job) => isJobOf(job, check)),
+    answer: needOf(run, world, check),
+  };
 }
 
 export function assess(reconcile: Reconcile, node: ActiveNode, reservations: Reservations = new Map()): Assessment {
@@ -77,6 +92,7 @@ export function assess(reconcile: Reconcile, node: ActiveNode, reservations: Res
     drain,
     recovery,
     contention,
+    need: assessNeed(reconcile, node, facts),
     lastSeen: world.lastSeen(nodeID),
     hook: jobProgress(hookJob),
     rejection: reason && { reason, message: refusal.message ?? '' },

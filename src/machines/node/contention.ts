@@ -1,9 +1,11 @@
 // Nodes that drain at the same time compete for PDBs, and for the room that their cordons take away.
 import { type ActiveNode, isCommitted } from '../../api/nodereload/status.ts';
 import { stepOf } from '../../api/nodereload/steps.ts';
+import type { Placement } from '../../model/placement.ts';
 import { nameOf, type PodFacts } from '../../model/pods.ts';
 import type { Reconcile } from '../run/reconcile.ts';
 import type { Drain } from './drain.ts';
+import { misfit } from './placement.ts';
 import type { Recovery } from './recovery.ts';
 
 /** An active node of any run that drains. */
@@ -40,8 +42,12 @@ export function reserve(reservations: Reservations, nodeID: string, drain: Drain
   }
 }
 
-function forRoom(neighbours: Neighbour[]): Contention {
-  const cordoned = neighbours.filter((node) => stepOf(node).cordoned);
+function forRoom({ world }: Reconcile, neighbours: Neighbour[], homeless: Placement[]): Contention {
+  const couldHouse = (nodeID: string): boolean => {
+    const { labels = {}, os } = world.target(nodeID) ?? {};
+    return homeless.some((pod) => !misfit(pod, nodeID, labels, os));
+  };
+  const cordoned = neighbours.filter((node) => stepOf(node).cordoned && couldHouse(node.nodeID));
   // A triggered node makes room by itself.
   const starving = cordoned.length > 0 && !cordoned.some(isCommitted);
   return { yielded: [], behind: cordoned[0]?.nodeID, starving };
@@ -70,12 +76,20 @@ export function drainContention(
       (node.older || isCommitted(node)) &&
       reconcile.world.podRecord(node.nodeID)?.drain?.pdbs.some((id) => pdbs.has(id)),
   );
-  const room = blocked.some((pod) => pod.blocked?.noRoom) ? forRoom(neighbours) : undefined;
-  return { yielded, behind: ahead?.nodeID ?? room?.behind, starving: room?.starving === true };
+  const room = forRoom(
+    reconcile,
+    neighbours,
+    blocked.flatMap((pod) => pod.blocked?.homeless ?? []),
+  );
+  return { ...room, behind: ahead?.nodeID ?? room.behind };
 }
 
-export function recoveryContention(reconcile: Reconcile, nodeID: string, { noRoom }: Recovery): Contention | undefined {
-  return noRoom ? forRoom(neighboursOf(reconcile, nodeID)) : undefined;
+export function recoveryContention(
+  reconcile: Reconcile,
+  nodeID: string,
+  { homeless }: Recovery,
+): Contention | undefined {
+  return homeless.length > 0 ? forRoom(reconcile, neighboursOf(reconcile, nodeID), homeless) : undefined;
 }
 
 /** A pod whose PDB is used up while the run restarts another waits for that one. */

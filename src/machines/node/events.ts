@@ -63,7 +63,11 @@ export function failedEvent({ nodeID, reason, message, held }: FailedNode): RunE
 }
 
 export function skippedEvent({ nodeID, reason }: SkippedNode, wasHeld = false): RunEvent {
-  const why = reason === 'NodeRemoved' ? 'it no longer exists, or is being deleted' : 'it is in spec.skipNodes';
+  const why = {
+    NodeRemoved: 'it no longer exists, or is being deleted',
+    SkippedByUser: 'it is in spec.skipNodes',
+    NotNeeded: 'spec.onlyIf no longer holds',
+  }[reason];
   const fate = wasHeld ? ' It loses its hold and keeps any cordon.' : '';
   return { reason: 'NodeSkipped', nodeID, message: `Skipped ${nodeID}: ${why}.${fate}` };
 }

@@ -4,6 +4,7 @@ import type { Failure } from '../../api/nodereload/status.ts';
 import { listSome } from '../../api/text.ts';
 import { nameOf } from '../../model/pods.ts';
 import { describeProblem } from '../../model/problem.ts';
+import { checkFailure } from '../need/answer.ts';
 import { jobProgress } from '../proofs/job-progress.ts';
 import type { Progress } from '../proofs/proof.ts';
 import { openOutsideJobs } from './guards.ts';
@@ -129,6 +130,27 @@ export const nodeFailures = {
     const message = `Its drained hook has run, but the run was stopped before the ${args.event.settings.traits.noun} could start. ${args.event.objection}`;
     return fail(args, { reason: 'ReloadFailed', message });
   },
+  failCheck: (args: NodeArgs): Update => {
+    const { facts } = args.event;
+    const failure = checkFailure(facts.need?.answer ?? { need: 'unknown', why: lastWords(args, { state: 'absent' }) });
+    return { outcome: 'Failed', failure };
+  },
+  /** The reload is done and the node is healthy, so it is released. Without a baseline, a retry starts from its check. */
+  failRecheck: (args: NodeArgs): Update => {
+    const { facts, settings } = args.event;
+    const answer = facts.need?.answer ?? { need: 'unknown', why: lastWords(args, { state: 'absent' }) };
+    const stillNeeded: Failure = {
+      reason: 'StillNeeded',
+      message: `The ${settings.traits.noun} is done, but spec.onlyIf still holds${answer.why ? `: ${answer.why}` : ''}`,
+    };
+    const failure = answer.need === 'yes' ? stillNeeded : checkFailure(answer);
+    return { outcome: 'Failed', failure, held: undefined, baseline: undefined, checkedBoot: undefined };
+  },
+  failRebootedEarly: (args: NodeArgs): Update =>
+    fail(args, {
+      reason: 'HookFailed',
+      message: 'The Node rebooted after its drained hook had started, so spec.onlyIf must be asked again',
+    }),
   failAbort: (args: NodeArgs): Update => fail(args, args.context.failure, true),
   failLost: (): Update => ({
     ...NO_CONTENTION,

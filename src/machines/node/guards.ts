@@ -1,7 +1,7 @@
 import type { JobRole } from '../../api/constants.ts';
 import { isCommitted } from '../../api/nodereload/status.ts';
 import type { JobStatus } from '../../model/jobs.ts';
-import { hasFinished } from '../../model/pods.ts';
+import { hasFinished, shortID } from '../../model/pods.ts';
 import { hasRun, isOpen } from '../proofs/job-progress.ts';
 import type { Assessment } from './assess.ts';
 import {
@@ -53,6 +53,8 @@ const gone = ({ context, event: { facts } }: NodeArgs): boolean =>
 const released = ({ context, event: { facts } }: NodeArgs): boolean =>
   !facts.hold?.ours || (context.held === true && facts.hold.quarantined === true);
 const daemonsBack = (args: NodeArgs): boolean => healthy(args) && !args.event.facts.recovery?.daemons.length;
+
+const recovered = (args: NodeArgs): boolean => daemonsBack(args) && !args.event.facts.recovery?.workloads.length;
 
 /** Which clock runs while a trigger waits. None does while the user has to act: wrong credentials fail no node. */
 export function clockOfWait(args: NodeArgs): 'waitingSince' | 'blockedSince' | undefined {
@@ -128,6 +130,27 @@ const drain = {
     facts.drain !== undefined &&
     (!isCordonedForUs(facts) || facts.drain.remaining.length + facts.drain.awaited.length > 0),
   detachedOrOverdue: (args: NodeArgs): boolean => args.event.facts.drain?.volumes.length === 0 || pastDeadline(args),
+};
+
+const isUnchecked = ({ context, event: { spec, facts } }: NodeArgs): boolean =>
+  spec.onlyIf !== undefined &&
+  facts.progress.state !== 'done' &&
+  context.checkedBoot !== shortID(facts.target?.bootID ?? '');
+
+const checks = {
+  /** A yes belongs to one boot. */
+  unchecked: isUnchecked,
+  uncheckedAfterHook: (args: NodeArgs): boolean => isUnchecked(args) && args.context.committed === true,
+  toRecheck: (args: NodeArgs): boolean => recovered(args) && args.event.spec.onlyIf !== undefined,
+  needed: ({ event }: NodeArgs): boolean => event.facts.need?.answer?.need === 'yes',
+  notNeeded: ({ event }: NodeArgs): boolean => event.facts.need?.answer?.need === 'no',
+  unanswered: (args: NodeArgs): boolean => {
+    const { asked, answer } = args.event.facts.need ?? {};
+    return answer !== undefined || (!asked && pastDeadline(args));
+  },
+  unhealthy: (args: NodeArgs): boolean => !healthy(args),
+  checkInterrupted: (args: NodeArgs): boolean =>
+    !args.event.facts.need?.asked && Date.parse(args.context.deadline ?? '') <= args.event.watchingSince,
 };
 
 const hooks = {
@@ -240,7 +263,7 @@ const health = {
   settledWithHook: (args: NodeArgs): boolean =>
     args.event.now >= settlesAt(args) && args.event.spec.hooks?.after !== undefined,
   unhealthyTooLong: (args: NodeArgs): boolean => !healthy(args) && pastDeadline(args),
-  recovered: (args: NodeArgs): boolean => daemonsBack(args) && !args.event.facts.recovery?.workloads.length,
+  recovered,
   daemonsBack,
   /** A DaemonSet may need a displaced pod, which in turn needs this Node. */
   podsStranded: (args: NodeArgs): boolean => healthy(args) && args.event.facts.recovery?.stranded === true,
@@ -251,6 +274,7 @@ const health = {
 export const nodeGuards = {
   ...beforeTrigger,
   ...drain,
+  ...checks,
   ...hooks,
   ...reload,
   ...health,

@@ -33,7 +33,10 @@ const ifNoDrain = { guard: 'noDrain', target: 'Preparing', actions: update('clea
 const ifUndrained = { guard: 'undrained', target: 'Cordoning', actions: update('startDrain') } as const;
 const ifAlreadyReloaded = { guard: 'alreadyReloaded', target: 'Settling', actions: update('adoptReload') } as const;
 const ifNewlyBlocked = { guard: 'newlyBlocked', actions: [update('noteBlocked'), report('DrainBlocked')] } as const;
-const ifRecovered = { guard: 'recovered', target: 'Releasing', actions: update('complete') } as const;
+const ifRecovered = [
+  { guard: 'toRecheck', target: 'Rechecking', actions: update('startCheck') },
+  { guard: 'recovered', target: 'Releasing', actions: update('complete') },
+] as const;
 const ifInterrupted = stays('interrupted', 'extendDeadline');
 const ifQueueChanged = stays('queueChanged', 'toggleQueued');
 const contending = [ifQueueChanged, stays('starvingChanged', 'toggleStarving'), stays('starved', 'starve')] as const;
@@ -73,9 +76,17 @@ export const nodeMachine = setup({
       { guard: 'onlyToCheck', target: 'Recovering', actions: [update('adoptReload'), update('startRecovery')] },
       ifAlreadyReloaded,
       fails('unfit', 'failUnfit'),
+      { guard: 'unchecked', target: 'Checking', actions: update('startCheck') },
       fails('hopelessDrain', 'failRefusedDrain'),
       { guard: 'heldWithHook', target: 'BeforeHook', actions: update('restartDeadline') },
       { guard: 'held', target: 'Cordoning', actions: update('startDrain') },
+    ]),
+    Checking: on([
+      ...untriggered,
+      { guard: 'needed', target: 'Holding', actions: update('recordNeed') },
+      { guard: 'notNeeded', target: 'NotNeeded' },
+      stays('checkInterrupted', 'startCheck'),
+      fails('unanswered', 'failCheck'),
     ]),
     BeforeHook: on([
       ...untriggered,
@@ -119,6 +130,8 @@ export const nodeMachine = setup({
       ...untriggered,
       ifAlreadyReloaded,
       fails('unfit', 'failUnfit'),
+      fails('uncheckedAfterHook', 'failRebootedEarly'),
+      { guard: 'unchecked', target: 'Releasing', actions: update('requeue') },
       ifUndrained,
       ifQueueChanged,
       fails('abandoned', 'failAbandoned'),
@@ -189,7 +202,7 @@ export const nodeMachine = setup({
     ]),
     Verifying: on([
       ...triggered,
-      ifRecovered,
+      ...ifRecovered,
       { guard: 'daemonsBack', target: 'Recovering', actions: update('startRecovery') },
       { guard: 'podsStranded', target: 'Recovering', actions: update('startRecovery') },
       ifInterrupted,
@@ -198,11 +211,18 @@ export const nodeMachine = setup({
     ]),
     Recovering: on([
       ...triggered,
-      ifRecovered,
+      ...ifRecovered,
       ...contending,
       stays('interrupted', 'restartDeadline'),
       fails('unhealthyTooLong', 'failUnhealthy'),
       fails('notRecoveredInTime', 'failRecovery'),
+    ]),
+    Rechecking: on([
+      ...triggered,
+      { guard: 'unhealthy', target: 'Verifying', actions: update('startWait') },
+      { guard: 'notNeeded', target: 'Releasing', actions: update('complete') },
+      stays('checkInterrupted', 'startCheck'),
+      fails('unanswered', 'failRecheck'),
     ]),
     Releasing: on([
       { guard: 'releasedCompleted', target: 'Completed' },
@@ -212,6 +232,7 @@ export const nodeMachine = setup({
     Completed: { type: 'final' },
     Failed: { type: 'final' },
     Skipped: { type: 'final' },
+    NotNeeded: { type: 'final' },
     Requeued: { type: 'final' },
   },
 });

@@ -1,10 +1,11 @@
 import { HELD_LABEL } from '../../api/constants.ts';
 import type { Failure } from '../../api/nodereload/status.ts';
-// Whether the pods that a run needs on a Node can run there. A kubelet refuses one whose selector or affinity does not match.
 import { labelOf, type Labels, matches, type Requirement, selectorQuery } from '../../api/selector.ts';
 import type { NodeFacts } from '../../model/facts.ts';
-import { payloadsOf, type Placement, placementSchema } from '../../model/payloads.ts';
+import { payloadsOf } from '../../model/payloads.ts';
+import { type Placement, placementSchema } from '../../model/placement.ts';
 import type { Run } from '../../model/run.ts';
+// Whether the pods that a run needs on a Node can run there. A kubelet refuses one whose selector or affinity does not match.
 
 function holds({ key, operator, values = [] }: Requirement, labels: Labels): boolean {
   if (operator !== 'Gt' && operator !== 'Lt') return matches({ matchExpressions: [{ key, operator, values }] }, labels);
@@ -12,7 +13,8 @@ function holds({ key, operator, values = [] }: Requirement, labels: Labels): boo
   return operator === 'Gt' ? difference > 0 : difference < 0;
 }
 
-function misfit(pod: Placement, nodeID: string, labels: Labels, os = 'linux'): string | undefined {
+/** Why a pod cannot run on a Node, if so. */
+export function misfit(pod: Placement, nodeID: string, labels: Labels, os = 'linux'): string | undefined {
   if (pod.os && pod.os.name !== os) return `it needs ${pod.os.name}, and the Node runs ${os}`;
   const selector = { matchLabels: pod.nodeSelector };
   if (!matches(selector, labels)) return `the Node does not match its nodeSelector (${selectorQuery(selector)})`;

@@ -1,11 +1,12 @@
 import type { ActiveNode } from '../../api/nodereload/status.ts';
 import { listSome } from '../../api/text.ts';
 import type { NodeFacts, World } from '../../model/facts.ts';
-// Which of the pods in a Node's record are not back yet. Only what this node's reload has caused may hold it up.
+import type { Placement } from '../../model/placement.ts';
 import type { DaemonRecord, WorkloadRecord } from '../../model/pod-record.ts';
 import { hasFinished, type NodePodFacts, type OwnerFacts, type Pod, shortID } from '../../model/pods.ts';
 import type { Run } from '../../model/run.ts';
 import { isLive } from './pod-record.ts';
+// Which of the pods in a Node's record are not back yet. Only what this node's reload has caused may hold it up.
 
 /** How long a missing pod is waited for, where no owner that we can read says that it is wanted. */
 const PATIENCE_MS = 60_000;
@@ -15,8 +16,8 @@ export interface Recovery {
   workloads: WorkloadRecord[];
   /** Some pod that the drain displaced has no Node, whether or not it is waited for. */
   stranded: boolean;
-  /** Some pod that is waited for has no Node. */
-  noRoom: boolean;
+  /** The pods that are waited for and have no Node. */
+  homeless: Placement[];
   /** When patience ends. */
   changesAt: number;
 }
@@ -46,17 +47,14 @@ function shortfallOf(
   entry: WorkloadRecord,
   { workload, pods, losses }: OwnerFacts,
   scene: Scene,
-): { noRoom: boolean } | undefined {
+): Pick<Recovery, 'homeless'> | undefined {
   const { nodeID, facts, world, patient } = scene;
   // It was deleted or rolled.
   if (entry.revision !== undefined && entry.revision !== workload?.revision) return undefined;
   const live = pods.filter(isLive);
   const ready = live.filter((pod) => pod.ready);
   const desired = workload?.desired ?? Infinity;
-  const sum = (all: OwnerFacts['losses']): number => all.reduce((total, { lost }) => total + lost, 0);
-  const replacements = ready.filter(({ createdAt = '' }) => createdAt > entry.youngest);
-  if (ready.length >= Math.min(entry.ready, desired) || replacements.length >= Math.max(entry.lost, sum(losses)))
-    return undefined;
+  if (ready.length >= Math.min(entry.ready, desired)) return undefined;
 
   // Some pods are down. Count those that can be this node's.
   const isOthers = (name: string): boolean =>
@@ -71,10 +69,15 @@ function shortfallOf(
     ({ nodeName, unschedulable }) => nodeName === undefined && !(keptOut && unschedulable),
   );
   const missing = workload || patient ? Math.max(0, Math.min(entry.live, desired) - live.length) : 0;
-  const ofOthers = sum(losses.filter((loss) => loss.nodeID !== nodeID && loss.cordoned));
-  const homeless = unscheduled.length + missing > ofOthers;
-  if (starting.length === 0 && !homeless) return undefined;
-  return { noRoom: homeless && unscheduled.some(({ unschedulable }) => unschedulable) };
+  // Other Nodes account for the pods that they have lost: by our drain while they are cordoned, or by going down.
+  const drained = losses.filter((loss) => loss.nodeID !== nodeID && loss.cordoned);
+  const stuck = pods.filter(
+    ({ terminating, nodeName }) =>
+      terminating && nodeName && isOthers(nodeName) && !drained.some((loss) => loss.nodeID === nodeName),
+  );
+  const isShort = unscheduled.length + missing > drained.reduce((total, { lost }) => total + lost, stuck.length);
+  if (starting.length === 0 && !isShort) return undefined;
+  return { homeless: isShort ? unscheduled.flatMap(({ unschedulable }) => unschedulable ?? []) : [] };
 }
 
 export function assessRecovery(
@@ -96,7 +99,7 @@ export function assessRecovery(
     daemons: settings.health.daemonSets ? daemons.filter((daemon) => !isBack(daemon, pods, scene)) : [],
     workloads: short.map(({ entry }) => entry),
     stranded: drain?.owners.some((id) => pods.owner(id).pods.some((pod) => pod.unschedulable && isLive(pod))) === true,
-    noRoom: short.some(({ noRoom }) => noRoom),
+    homeless: short.flatMap(({ homeless }) => homeless),
     changesAt,
   };
 }

@@ -1,10 +1,12 @@
 import { timestamp } from '../../api/duration.ts';
+import { shortID } from '../../model/pods.ts';
+import { checkDeadline } from '../need/answer.ts';
 import type { Progress } from '../proofs/proof.ts';
 import { deadlineAt, drainEndsAt, fairEnd } from './clocks.ts';
 import { nodeFailures, slowReload } from './failures.ts';
 import { clockOfWait } from './guards.ts';
-// What each transition of the node machine writes into the node's entry. Those that fail it are in failures.ts.
 import { NO_CONTENTION, type NodeArgs, type Update } from './input.ts';
+// What each transition of the node machine writes into the node's entry. Those that fail it are in failures.ts.
 
 /** A volume that is still attached after this long is not going to detach by itself. */
 const LONGEST_DETACH_MS = 120_000;
@@ -54,6 +56,14 @@ export const nodeUpdates = {
     return { waitingSince: undefined, blockedSince: undefined, ...(clock && { [clock]: now(args) }) };
   },
 
+  startCheck: ({ event }: NodeArgs): Update => ({
+    ...NO_CONTENTION,
+    deadline: checkDeadline(event.settings, event.now),
+  }),
+  recordNeed: ({ event }: NodeArgs): Update => ({
+    checkedBoot: shortID(event.facts.target?.bootID ?? ''),
+    deadline: undefined,
+  }),
   commit: (args: NodeArgs): Update => ({
     ...NO_CONTENTION,
     committed: true,

@@ -124,6 +124,15 @@ export function nodeWork(node: ActiveNode, input: NodeInput, justTriggered: bool
       const take: Effect = untried ? { type: 'TryPods', node } : hold(node, input, cordon);
       return { message: 'taking hold of it', effect: facts.hold ? take : poll(node, input) };
     }
+    case 'Checking':
+    case 'Rechecking': {
+      const { need } = facts;
+      const effect: Effect | undefined =
+        need && !need.asked
+          ? { type: 'RunCheck', nodeID: node.nodeID, check: need.check, deadline: node.deadline ?? '' }
+          : undefined;
+      return { message: `checking whether it ${node.triggeredAt ? 'still ' : ''}needs the ${noun} (onlyIf)`, effect };
+    }
     case 'BeforeHook':
       return hook('before', node, input);
     case 'Cordoning':

@@ -1,4 +1,4 @@
-import { countedNodes, type Status } from '../../api/nodereload/status.ts';
+import { plannedNodes, type Status } from '../../api/nodereload/status.ts';
 
 type Entry = { nodeID: string };
 
@@ -7,7 +7,9 @@ export class NodeSets {
   private readonly places: Map<string, number>;
 
   constructor(status: Status) {
-    const plan = [...countedNodes(status), ...status.skippedNodes].map(({ nodeID }) => nodeID).sort();
+    const plan = plannedNodes(status)
+      .map(({ nodeID }) => nodeID)
+      .sort();
     this.places = new Map(plan.map((nodeID, place) => [nodeID, place]));
   }
 

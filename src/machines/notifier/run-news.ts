@@ -1,6 +1,6 @@
 // What people should hear about a run. It is derived from status alone, so that any leader derives the same.
 import { formatDuration } from '../../api/duration.ts';
-import { countedNodes, isFinished, type Status } from '../../api/nodereload/status.ts';
+import { isFinished, type Status } from '../../api/nodereload/status.ts';
 import { count, listSome } from '../../api/text.ts';
 import type { Run, RunRef, StoredRun } from '../../model/run.ts';
 import { type News, notificationOf, type Occurrence, type Seen, unseen } from './news.ts';
@@ -17,7 +17,9 @@ function pluginCommand(verb: string, { name, namespace }: RunRef, operand?: stri
 
 function started(run: Run, status: Status): Occurrence[] {
   // In name order, since the lists change as the run goes on.
-  const nodes = countedNodes(status).map(({ nodeID }) => nodeID);
+  const nodes = [...status.activeNodes, ...status.failedNodes, ...status.completedNodes, ...status.pendingNodes].map(
+    ({ nodeID }) => nodeID,
+  );
   if (nodes.length === 0) return [];
   const message = `${run.spec.action} of ${count(nodes.length, 'node')}: ${listSome(nodes.sort(), 5)}.`;
   const command = `${pluginCommand('status', run)} --watch`;

@@ -1,8 +1,10 @@
 import { MAX_ACTIVE_NODES } from '../../api/constants.ts';
-import { countedNodes, type PendingNode } from '../../api/nodereload/status.ts';
+import type { PendingNode } from '../../api/nodereload/status.ts';
+import { canonicalID } from '../../api/nodereload/traits.ts';
 import { listSome } from '../../api/text.ts';
 import type { OverlappingRun, World } from '../../model/facts.ts';
-import { heldIn, type Run } from '../../model/run.ts';
+import type { PolicyRules } from '../../model/policy.ts';
+import { countedNodes, heldIn, type Run } from '../../model/run.ts';
 import { resolveAmount } from '../../model/settings.ts';
 import type { Reconcile } from '../run/reconcile.ts';
 import type { Applicant } from './rule.ts';
@@ -26,6 +28,7 @@ export function nodesAtOnce({ run, status }: Reconcile): number {
 export class Availability {
   readonly run: Run;
   readonly anyStarved: boolean;
+  readonly policies: PolicyRules[];
   readonly world: World;
   readonly limit: number;
   /** Oldest first. */
@@ -33,12 +36,14 @@ export class Availability {
   private counted?: { held: Set<string>; outage: Outage };
   private others?: OverlappingRun[];
   private readonly recorded: Set<string>;
-  private readonly outages = new Map<OverlappingRun, Outage>();
+  /** By the other run, or the policy, whose nodes they are among. */
+  private readonly groups = new Map<object, { nodeIDs: ReadonlySet<string>; outage: Outage }>();
 
   constructor(readonly reconcile: Reconcile) {
     const { run, status, world } = reconcile;
     this.run = run;
     this.world = world;
+    this.policies = world.policies();
     this.limit = resolveAmount(run.spec.maxUnavailable, status.totalNodes, 1);
     this.active = new Map(status.activeNodes.map((node) => [node.nodeID, node]));
     // The world knows the stored status. This run's own holds are those of the status being worked on.
@@ -67,7 +72,8 @@ export class Availability {
     this.active.set(nodeID, node);
     this.held.add(nodeID);
     this.outage.set(nodeID, 'is active');
-    for (const [other, outage] of this.outages) if (other.plans(nodeID)) outage.set(nodeID, 'is active');
+    const id = canonicalID(this.run.spec.action, nodeID);
+    for (const { nodeIDs, outage } of this.groups.values()) if (nodeIDs.has(id)) outage.set(id, 'is active');
   }
 
   isHeld(nodeID: string): boolean {
@@ -82,17 +88,20 @@ export class Availability {
     return holder || this.recorded.has(nodeID) ? 'is held by this run' : this.world.target(nodeID)?.unhealthyReason;
   }
 
-  /** Among the nodes of another run's plan. */
-  outageOf(other: OverlappingRun): Outage {
-    const outage = this.outages.get(other) ?? this.outageAmong(other.nodeIDs);
-    this.outages.set(other, outage);
-    return outage;
+  /** The outage among the nodes of another run, or of a policy. */
+  among(group: object, members: () => ReadonlySet<string>): { nodeIDs: ReadonlySet<string>; outage: Outage } {
+    let counted = this.groups.get(group);
+    if (!counted) {
+      const nodeIDs = members();
+      this.groups.set(group, (counted = { nodeIDs, outage: this.outageAmong(nodeIDs) }));
+    }
+    return counted;
   }
 
   /** Only when a rule asks, since it takes a look at every planned node. */
   private count(): { held: Set<string>; outage: Outage } {
     if (this.counted) return this.counted;
-    const outage = this.outageAmong(countedNodes(this.reconcile.status).map(({ nodeID }) => nodeID));
+    const outage = this.outageAmong(countedNodes(this.run.spec, this.reconcile.status).map(({ nodeID }) => nodeID));
     const isOurs = (nodeID: string): boolean =>
       this.active.has(nodeID) || (this.world.holder(nodeID)?.ours ?? this.recorded.has(nodeID));
     return (this.counted = { outage, held: new Set([...outage.keys()].filter(isOurs)) });

@@ -8,12 +8,13 @@ import { otherHolder } from './other-holder.ts';
 import { hostOfOutsidePod, roomForOutsidePod } from './outside-pods.ts';
 import { overlappingRuns } from './overlapping-runs.ts';
 import { podOwner } from './pod-owner.ts';
+import { freezes, policyCaps } from './policies.ts';
 import type { Objection, StartRule } from './rule.ts';
 import { starvedNodes } from './starved-nodes.ts';
 import { topology } from './topology.ts';
 
 /** Asked in every step in which a node can be given back. */
-export const STANDING_RULES: StartRule[] = [blockingPods, starvedNodes, hostOfOutsidePod];
+export const STANDING_RULES: StartRule[] = [freezes, blockingPods, starvedNodes, hostOfOutsidePod];
 /** Asked just before the trigger, or the drained hook. */
 export const TRIGGER_RULES: StartRule[] = [
   topology,
@@ -23,12 +24,13 @@ export const TRIGGER_RULES: StartRule[] = [
   controlPlane,
   podOwner,
   overlappingRuns,
+  policyCaps,
   roomForOutsidePod,
 ];
 /** Asked at a start and at a retry. The first objection is the one that status shows. */
 export const START_RULES: StartRule[] = [...STANDING_RULES, ...TRIGGER_RULES];
 /** For a retried node that stayed held and is reloaded already. Finishing it disrupts nothing. */
-export const RELOADED_RULES: StartRule[] = [otherHolder, earlierJobs];
+export const RELOADED_RULES: StartRule[] = [freezes, otherHolder, earlierJobs];
 
 export function objectionTo(node: PendingNode, availability: Availability, rules: StartRule[]): Objection | undefined {
   const target = availability.world.target(node.nodeID);

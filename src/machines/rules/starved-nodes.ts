@@ -1,11 +1,20 @@
 import { isCommitted } from '../../api/nodereload/status.ts';
 import { neighboursOf } from '../node/contention.ts';
+import { misfit } from '../node/placement.ts';
 import type { StartRule } from './rule.ts';
 
-/** While the pods of one node have nowhere to go, no younger node is cordoned beside it. */
-export const starvedNodes: StartRule = ({ nodeID }, { run, reconcile, anyStarved }) => {
+/** While the pods of one node have nowhere to go, no younger node that could take them is cordoned beside it. */
+export const starvedNodes: StartRule = ({ nodeID, target }, { run, world, active, reconcile, anyStarved }) => {
   if (!run.settings.drain.enabled || !anyStarved) return undefined;
-  const other = neighboursOf(reconcile, nodeID).find((node) => node.starved && (node.older || isCommitted(node)));
+  const isInTheWayOf = (starved: string): boolean => {
+    const homeless = world.homelessPods(starved);
+    // Between two of its evictions none is homeless, and the node that was given back must not start again.
+    if (homeless.length === 0) return active.has(starved) && !active.has(nodeID);
+    return homeless.some((pod) => !misfit(pod, nodeID, target?.labels ?? {}, target?.os));
+  };
+  const other = neighboursOf(reconcile, nodeID).find(
+    (node) => node.starved && (node.older || isCommitted(node)) && isInTheWayOf(node.nodeID),
+  );
   if (!other) return undefined;
   const message = `${nodeID} is next, but the pods of ${other.nodeID} have nowhere to go while other Nodes are cordoned. It starts once they have moved.`;
   return { wait: { reason: 'NoRoom', message, onOthers: true } };

@@ -1,11 +1,12 @@
 import { timestamp } from '../../api/duration.ts';
 import { type ActiveNode, type FailedNode, isCommitted, type SkippedNode } from '../../api/nodereload/status.ts';
 import { stepOf } from '../../api/nodereload/steps.ts';
+import { skipTest } from '../../model/run.ts';
 import { advanceNode, type NodeResult } from '../node/advance.ts';
 import { assess } from '../node/assess.ts';
 import { type Reservations, reserve } from '../node/contention.ts';
 import { completedEvent, failedEvent, requeuedEvent, skippedEvent } from '../node/events.ts';
-import { skipTest } from './edits.ts';
+import { kernelOf } from '../status/size.ts';
 import { putAtHead, queueEntry, type Reconcile, stopOf } from './reconcile.ts';
 
 const ANOTHER_ZONE = 'Another zone is being reloaded.';
@@ -79,19 +80,20 @@ function record(reconcile: Reconcile, results: NodeResult[]): void {
 }
 
 function recordEnd({ run, status, world, events }: Reconcile, { node, end }: NodeResult): void {
-  const { nodeID, stage, startedAt, failure } = node;
+  const { nodeID, stage, startedAt, failure, kernelBefore } = node;
   if (end === 'Completed') {
     // A soak can find a pod's replacement only through its baseline.
     const soaks = run.spec.stages?.some(({ name, soak }) => name === stage && soak);
     const baseline = soaks && run.settings.traits.target === 'Pod' ? node.baseline : undefined;
-    status.completedNodes.push({ nodeID, stage, baseline, startedAt, finishedAt: timestamp(world.now) });
+    const kernels = kernelBefore && { kernelBefore, kernelAfter: kernelOf(world.target(nodeID)) };
+    status.completedNodes.push({ nodeID, stage, baseline, startedAt, finishedAt: timestamp(world.now), ...kernels });
     events.push(completedEvent(node, world.now, `${status.completedNodes.length}/${status.totalNodes}`));
   } else if (end === 'Failed' && failure) {
     const failed: FailedNode = { ...queueEntry(node), ...failure };
     status.failedNodes.push(failed);
     events.push(failedEvent(failed));
-  } else if (end === 'Skipped') {
-    const skipped: SkippedNode = { nodeID, stage, reason: 'NodeRemoved' };
+  } else if (end === 'Skipped' || end === 'NotNeeded') {
+    const skipped: SkippedNode = { nodeID, stage, reason: end === 'Skipped' ? 'NodeRemoved' : end };
     status.skippedNodes.push(skipped);
     events.push(skippedEvent(skipped));
   }

@@ -11,6 +11,7 @@ import { withStallNotice } from '../status/stall.ts';
 import { phaseEvent, resumedEvent, summarize } from '../status/summary.ts';
 import { cleanUp } from './cleanup.ts';
 import { drive } from './drive.ts';
+import { slotWantedSince } from './fairness.ts';
 import { emptyStatus } from './initialize.ts';
 import { beginReconcile, type Reconcile, wakeAt } from './reconcile.ts';
 
@@ -38,7 +39,8 @@ export function advance(run: Run, world: World): Decision {
   if (run.spec.state === 'Cancelled' && before.phase !== 'Succeeded') reconcile.status.cancelled = true;
 
   const status = conclude(reconcile, drive(reconcile));
-  wakeAt(reconcile, world.changesAt);
+  const wait = typeof reconcile.wait === 'object' ? reconcile.wait : undefined;
+  wakeAt(reconcile, world.changesAt, wait?.until);
   for (const { effect, times } of reconcile.nodes.values()) {
     if (effect) reconcile.effects.push(effect);
     wakeAt(reconcile, ...times);
@@ -53,7 +55,7 @@ export function advance(run: Run, world: World): Decision {
     finalizer: needsFinalizer ? 'add' : removalOf(run, mayGo),
     effects: reconcile.effects,
     wakeAt: reconcile.wakeAt,
-    waitsOnOthers: typeof reconcile.wait === 'object' && reconcile.wait.onOthers,
+    waitsOnOthers: wait?.onOthers === true || status.slotWantedSince !== undefined,
   };
 }
 
@@ -79,6 +81,7 @@ function conclude(reconcile: Reconcile, phase: Phase): Status {
   const summary = summarize(reconcile);
   const waitedBefore = summary.reason === status.reason ? status.waitingSince : undefined;
   status.waitingSince = STANDING_STILL.includes(phase) ? (waitedBefore ?? timestamp(world.now)) : undefined;
+  status.slotWantedSince = isFinished(phase) ? undefined : slotWantedSince(reconcile);
   Object.assign(status, summary);
   status.conditions = conditionsOf(reconcile);
   return boundMessages(status);

@@ -1,4 +1,5 @@
 import { isFinished } from '../../api/nodereload/status.ts';
+import { stepOf } from '../../api/nodereload/steps.ts';
 import type { CleanupEffect } from '../../model/effects.ts';
 import type { JobFacts } from '../../model/jobs.ts';
 import { jobProgress } from '../proofs/job-progress.ts';
@@ -73,9 +74,19 @@ function retirements(reconcile: Reconcile): CleanupEffect[] {
   });
 }
 
+/** A check's Job has no finalizer. It goes once its answer is no longer called for. Planning sees to its own. */
+function spentChecks(reconcile: Reconcile): CleanupEffect[] {
+  const { run, status, world } = reconcile;
+  if (!run.spec.onlyIf || isLeaving(reconcile) || (status.phase === 'Pending' && status.totalNodes === 0)) return [];
+  const asking = new Map(status.activeNodes.map((node) => [node.nodeID, stepOf(node).check]));
+  return world
+    .jobs()
+    .flatMap((job) => (job.check && !job.deleting && asking.get(job.nodeID) !== job.check ? retire(job, true) : []));
+}
+
 /** Asks for what is left to tidy. Returns whether the run may now be let go of. */
 export function cleanUp(reconcile: Reconcile): boolean {
-  const effects = [...releases(reconcile), ...retirements(reconcile)];
+  const effects = [...releases(reconcile), ...retirements(reconcile), ...spentChecks(reconcile)];
   reconcile.effects = reconcile.effects.concat(effects);
   return isLeaving(reconcile) && effects.length === 0 && !reconcile.world.busy;
 }

@@ -11,6 +11,7 @@ function situationOf(type: Situation['type'], reconcile: Reconcile): Situation {
   const { run, status, wait } = reconcile;
   const { activeNodes, pendingNodes } = status;
   let plan: Situation['plan'] = reconcile.initProblem?.permanent ? 'impossible' : 'none';
+  if (status.startedAt) plan = 'empty';
   if (status.totalNodes > 0) plan = run.protected ? 'ready' : 'stored';
   let active: Situation['active'] = activeNodes.length > 0 ? 'triggered' : 'none';
   if (activeNodes.some((node) => !isCommitted(node))) active = 'untriggered';

@@ -1,7 +1,6 @@
-import type { Spec } from '../../api/nodereload/spec.ts';
 import type { FailedNode, Failure, PendingNode, SkippedNode } from '../../api/nodereload/status.ts';
-import { canonicalID } from '../../api/nodereload/traits.ts';
 import { count, listSome } from '../../api/text.ts';
+import { skipTest } from '../../model/run.ts';
 import { skippedEvent } from '../node/events.ts';
 import { putAtHead, type Reconcile, stopOf } from './reconcile.ts';
 
@@ -24,11 +23,6 @@ export function applyRetry(reconcile: Reconcile): boolean {
     message: `Attempt ${status.attempt}: queued ${count(retried.length, 'failed node')} again: ${names}.`,
   });
   return true;
-}
-
-export function skipTest({ action, skipNodes = [] }: Spec): (nodeID: string) => boolean {
-  const skip = new Set(skipNodes.map((nodeID) => canonicalID(action, nodeID)));
-  return (nodeID) => skip.has(canonicalID(action, nodeID));
 }
 
 /** Answers `spec.skipNodes`. Returns whether it skipped any node. An active one is skipped once it is released. */

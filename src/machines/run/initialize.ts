@@ -4,6 +4,7 @@ import { count, listSome } from '../../api/text.ts';
 import type { Problem } from '../../model/problem.ts';
 import type { Run } from '../../model/run.ts';
 import { failedEvent } from '../node/events.ts';
+import { checkAll } from './checks.ts';
 import { makePlan } from './plan.ts';
 import type { Reconcile } from './reconcile.ts';
 import { specFault } from './spec-faults.ts';
@@ -35,8 +36,8 @@ export function invalidSpec(message: string): Problem {
   return { class: 'User', reason: 'InvalidSpec', message, permanent: true };
 }
 
-/** Stores the plan if it can be made now. Returns what is in the way, if that is known. */
-export function initialize(reconcile: Reconcile): Problem | undefined {
+/** Stores the plan if it can be made now. Returns what is in the way, if that is known. `check` answers `onlyIf`. */
+export function initialize(reconcile: Reconcile, check = checkAll): Problem | undefined {
   const { run, world } = reconcile;
   const fault = specFault(run.spec);
   if (fault) return invalidSpec(fault);
@@ -48,10 +49,26 @@ export function initialize(reconcile: Reconcile): Problem | undefined {
     if (!problem?.permanent) reconcile.effects.push({ type: 'FindCandidates' });
     return problem;
   }
-  const plan = makePlan(run.spec, candidates);
+  // A pool may be scaled to zero tonight, and have nodes again tomorrow.
+  if (run.schedule && run.spec.selector && candidates.length === 0) {
+    reconcile.status.startedAt = timestamp(world.now);
+    return undefined;
+  }
+  // A spec that is at fault whatever the answers are is refused before any Node is asked.
+  const unchecked = world.answers.size > 0 ? undefined : makePlan(run.spec, candidates);
+  if (unchecked?.fault !== undefined) return invalidSpec(unchecked.fault);
+  const answers = run.spec.onlyIf && check(reconcile, candidates);
+  if (run.spec.onlyIf && !answers) return undefined;
+  const plan = answers
+    ? makePlan(
+        run.spec,
+        candidates.filter(({ nodeID }) => answers.has(nodeID)),
+        answers,
+      )
+    : (unchecked ?? makePlan(run.spec, candidates));
   if (plan.fault !== undefined) return invalidSpec(plan.fault);
 
-  const totalNodes = plan.pendingNodes.length + plan.failedNodes.length;
+  const totalNodes = plan.pendingNodes.length + plan.failedNodes.length + plan.skippedNodes.length;
   const stages = initialStages(run.spec, plan);
   reconcile.status = {
     ...reconcile.status,
@@ -65,9 +82,13 @@ export function initialize(reconcile: Reconcile): Problem | undefined {
     listSome(
       plan.pendingNodes.map(({ nodeID }) => nodeID),
       5,
-    ) || 'none of them exists';
+    ) || (answers ? 'none' : 'none of them exists');
+  const inNeed = answers ? `${plan.pendingNodes.length} in need, of ` : '';
   reconcile.events.push(
-    { reason: 'Initialized', message: `Planned ${run.spec.action} of ${count(totalNodes, 'node')}: ${order}.` },
+    {
+      reason: 'Initialized',
+      message: `Planned ${run.spec.action} of ${inNeed}${count(totalNodes, 'node')}: ${order}.`,
+    },
     ...plan.failedNodes.map(failedEvent),
     ...planWarnings(reconcile),
   );

@@ -20,8 +20,8 @@ export type TaskName =
 /** How the run stands. `STEER` comes before each task, and picks the work. `SETTLE` comes last, and picks the phase. */
 export interface Situation {
   type: 'STEER' | 'SETTLE';
-  /** `ready`: it is stored, and the finalizer is on the run. `impossible`: no retry can make one. */
-  plan: 'none' | 'impossible' | 'stored' | 'ready';
+  /** `ready`: it is stored, and the finalizer is on the run. `impossible`: no retry can make one. `empty`: there is no node. */
+  plan: 'none' | 'impossible' | 'empty' | 'stored' | 'ready';
   /** Cancelled, or being deleted. */
   stopped: boolean;
   tooManyFailures: boolean;
@@ -40,6 +40,7 @@ export interface Situation {
 const guards = {
   unplanned: ({ event }) => event.plan === 'none' && !event.stopped,
   unplannable: ({ event }) => event.plan === 'impossible',
+  nothingToDo: ({ event }) => event.plan === 'empty',
   notReady: ({ event }) => event.plan !== 'ready',
   halted: ({ event }) => event.stopped || event.tooManyFailures,
   stopped: ({ event }) => event.stopped,
@@ -103,7 +104,13 @@ export const runMachine = setup({ types: { events: {} as Situation, meta: {} as 
     },
     Planning: {
       meta: shows('Pending', ['plan']),
-      on: { SETTLE: [{ guard: 'unplannable', target: 'Failed' }, { target: 'Pending' }] },
+      on: {
+        SETTLE: [
+          { guard: 'unplannable', target: 'Failed' },
+          { guard: 'nothingToDo', target: 'Succeeded' },
+          { target: 'Pending' },
+        ],
+      },
     },
     Running: { meta: shows('Running', ROLLING), on: { STEER: whileRolling, SETTLE: [...ifDone, ifBlocked] } },
     Waiting: { meta: shows('Waiting', ROLLING), on: { STEER: whileRolling, SETTLE: untilDecided } },

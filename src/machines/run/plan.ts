@@ -1,17 +1,21 @@
 import { MAX_NODES } from '../../api/constants.ts';
 import type { Spec } from '../../api/nodereload/spec.ts';
-import type { FailedNode, PendingNode } from '../../api/nodereload/status.ts';
+import type { FailedNode, PendingNode, SkippedNode } from '../../api/nodereload/status.ts';
 import { TRAITS } from '../../api/nodereload/traits.ts';
 import { labelOf, matches, selectorQuery } from '../../api/selector.ts';
 import { count, listSome } from '../../api/text.ts';
-import type { Candidate } from '../../model/facts.ts';
+import type { Answer, Candidate } from '../../model/facts.ts';
+import { shortID } from '../../model/pods.ts';
 import { resolveAmount } from '../../model/settings.ts';
+import { checkFailure } from '../need/answer.ts';
 import { OBJECT_BYTES, worstCaseBytes } from '../status/size.ts';
+import type { Answers } from './checks.ts';
 
 export interface Plan {
   pendingNodes: PendingNode[];
-  /** Named in the spec, and not found. */
+  /** Named in the spec and not found, or without an answer to `onlyIf`. */
   failedNodes: FailedNode[];
+  skippedNodes: SkippedNode[];
 }
 
 export type PlanResult = (Plan & { fault?: undefined }) | { fault: string };
@@ -58,7 +62,7 @@ function intoStages(spec: Spec, nodes: Candidate[], total: number): { queue: Pen
 }
 
 /** Resolves a spec, once, against the nodes that exist. For a spec that `specFault` accepts. */
-export function makePlan(spec: Spec, candidates: Candidate[]): PlanResult {
+export function makePlan(spec: Spec, candidates: Candidate[], answers?: Answers): PlanResult {
   const { target } = TRAITS[spec.action];
   const found = new Map(candidates.map((candidate) => [candidate.nodeID, candidate]));
   const named = spec.nodes?.map(({ nodeID }) => nodeID);
@@ -69,7 +73,12 @@ export function makePlan(spec: Spec, candidates: Candidate[]): PlanResult {
   if (total === 0) return { fault: `${source} matches no ${target}; check it against what exists` };
   if (total > MAX_NODES) return { fault: `${source} matches ${total} nodes, and a run takes ${MAX_NODES}; narrow it` };
 
-  const { queue, homeless } = intoStages(spec, nodes, total);
+  const needOf = ({ nodeID }: Candidate): Answer['need'] => answers?.get(nodeID)?.need ?? 'yes';
+  const { queue, homeless } = intoStages(
+    spec,
+    nodes.filter((node) => needOf(node) === 'yes'),
+    total,
+  );
   if (homeless.length > 0) {
     return {
       fault: `spec.stages has no room for ${count(homeless.length, 'node')} (${listSome(homeless)}); end it with a stage that has no selector and no count`,
@@ -83,12 +92,31 @@ export function makePlan(spec: Spec, candidates: Candidate[]): PlanResult {
       return { nodeID, stage: spec.stages?.at(-1)?.name, reason: 'NodeNotFound', message };
     });
 
-  const bytes = worstCaseBytes(spec, [...queue, ...failedNodes]);
+  const skippedNodes: SkippedNode[] = [];
+  for (const { nodeID, labels } of nodes) {
+    const answer = answers?.get(nodeID);
+    // It takes no place in a stage, but shows a stage that selects it to be empty for a reason.
+    const stage = (spec.stages?.find(({ selector }) => selector && matches(selector, labels)) ?? spec.stages?.at(-1))
+      ?.name;
+    if (answer?.need === 'no') skippedNodes.push({ nodeID, stage, reason: 'NotNeeded' });
+    if (answer?.need === 'unknown')
+      failedNodes.push({ nodeID, stage: spec.stages?.at(-1)?.name, ...checkFailure(answer) });
+  }
+
+  const bytes = worstCaseBytes(spec, [...queue, ...failedNodes, ...skippedNodes]);
   if (bytes > OBJECT_BYTES) {
     const field = named ? 'spec.nodes' : source;
     return {
       fault: `${field}: with these ${total} nodes the run could grow to ${bytes} bytes, and etcd has room for ${OBJECT_BYTES}; split them over several runs`,
     };
   }
-  return { pendingNodes: queue, failedNodes };
+  const checkedBoot = ({ nodeID }: PendingNode): string | undefined => {
+    const bootID = answers?.get(nodeID)?.bootID;
+    return bootID && shortID(bootID);
+  };
+  return {
+    pendingNodes: queue.map((node) => ({ ...node, checkedBoot: checkedBoot(node) })),
+    failedNodes,
+    skippedNodes,
+  };
 }

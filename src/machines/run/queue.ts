@@ -1,14 +1,11 @@
 import { timestamp } from '../../api/duration.ts';
-import type { ActiveNode, PendingNode, SkippedNode } from '../../api/nodereload/status.ts';
+import type { ActiveNode, PendingNode } from '../../api/nodereload/status.ts';
 import type { World } from '../../model/facts.ts';
 import { assess } from '../node/assess.ts';
-import { skippedEvent } from '../node/events.ts';
 import { Availability, nodesAtOnce } from '../rules/availability.ts';
 import { objectionTo, RELOADED_RULES, START_RULES } from '../rules/rules.ts';
-import { advanceNodes } from './active-nodes.ts';
-import { clearance } from './dependencies.ts';
-import { type Clearance, queueEntry, type Reconcile, type Wait } from './reconcile.ts';
-import { advanceStages, currentStage, stageOf } from './stages.ts';
+import { queueEntry, type Reconcile, type Wait } from './reconcile.ts';
+import { currentStage, stageOf } from './stages.ts';
 
 export interface Selection {
   starts: PendingNode[];
@@ -49,19 +46,6 @@ export function selectNodes(reconcile: Reconcile): Selection {
   return selection;
 }
 
-function dequeue({ status }: Reconcile, nodes: PendingNode[]): void {
-  const leaving = new Set(nodes);
-  status.pendingNodes = status.pendingNodes.filter((node) => !leaving.has(node));
-}
-
-function skipRemoved(reconcile: Reconcile, nodes: PendingNode[]): void {
-  if (nodes.length === 0) return;
-  const skipped = nodes.map(({ nodeID, stage }): SkippedNode => ({ nodeID, stage, reason: 'NodeRemoved' }));
-  dequeue(reconcile, nodes);
-  reconcile.status.skippedNodes = [...reconcile.status.skippedNodes, ...skipped];
-  for (const node of skipped) reconcile.events.push(skippedEvent(node));
-}
-
 /** Whether it is a retried node that stayed held, and needs no second trigger. */
 export function isReloaded(reconcile: Reconcile, node: PendingNode): boolean {
   if (!node.held || !node.baseline) return false;
@@ -71,27 +55,4 @@ export function isReloaded(reconcile: Reconcile, node: PendingNode): boolean {
 export function firstEntry(node: PendingNode, attempt: number, world: World): ActiveNode {
   const uid = world.target(node.nodeID)?.uid;
   return { ...queueEntry(node), step: 'Holding', uid, attempt, startedAt: timestamp(world.now) };
-}
-
-function start(reconcile: Reconcile, nodes: PendingNode[]): void {
-  const { status, world } = reconcile;
-  const started = nodes.map((node) => firstEntry(node, status.attempt, world));
-  dequeue(reconcile, nodes);
-  status.activeNodes = [...status.activeNodes, ...started];
-  advanceStages(reconcile, false);
-  for (const { nodeID } of started)
-    reconcile.events.push({ reason: 'NodeStarted', nodeID, message: `Started ${nodeID}.` });
-  advanceNodes(reconcile, started);
-}
-
-/** Starts the nodes whose turn it is. Returns why no further node starts. */
-export function startNext(reconcile: Reconcile): Clearance {
-  const { starts, removed, wait } = selectNodes(reconcile);
-  skipRemoved(reconcile, removed);
-  const obstacle = clearance(reconcile, starts.length > 0);
-  if (starts.length === 0) return wait ?? (removed.length > 0 ? 'undecided' : undefined);
-  // Another run may take the room that it has found meanwhile.
-  if (obstacle) return obstacle === 'undecided' ? obstacle : { ...obstacle, onOthers: true };
-  start(reconcile, starts);
-  return wait;
 }

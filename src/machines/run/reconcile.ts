@@ -23,6 +23,10 @@ export interface Reconcile {
   /** Why the run as a whole may not go on now, although it is not paused. */
   suspension?: Wait;
   initProblem?: Problem;
+  /** What the checks before the plan wait for. */
+  checking?: Pick<Status, 'reason' | 'message'>;
+  /** What became of a free slot: the run took it, or left it to another run. */
+  slot?: 'taken' | 'yielded';
   badEdit?: Problem;
   /** A retry or a skip has just changed the lists. */
   revived?: boolean;
@@ -52,10 +56,13 @@ export interface Wait {
     | 'GateClosed'
     | 'NoRoom'
     | 'JobRunning'
+    | 'Frozen'
     | 'NotReady';
   message: string;
   /** It can end or change through nodes that this run does not plan. */
   onOthers?: boolean;
+  /** When it may end by time alone. */
+  until?: number;
 }
 
 /** Asks for another reconcile at the first of these times that lies ahead. */
@@ -78,8 +85,9 @@ export function hasTooManyFailures({ run, status }: Reconcile): boolean {
 }
 
 /** What a node takes along from list to list, as long as it may yet be reloaded. */
-export function queueEntry({ nodeID, stage, group, baseline, held }: PendingNode): PendingNode {
-  return { nodeID, stage, group, baseline, held };
+export function queueEntry(node: PendingNode): PendingNode {
+  const { nodeID, stage, group, baseline, checkedBoot, kernelBefore, held } = node;
+  return { nodeID, stage, group, baseline, checkedBoot, kernelBefore, held };
 }
 
 /** Held nodes go first: they take up the slots that the nodes behind them need. */

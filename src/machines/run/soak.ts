@@ -2,6 +2,7 @@ import { formatDuration, shortTimestamp, timestamp } from '../../api/duration.ts
 import type { Stage } from '../../api/nodereload/spec.ts';
 import type { CompletedNode, FailedNode, StageStatus } from '../../api/nodereload/status.ts';
 import type { TargetFacts } from '../../model/facts.ts';
+import { skipTest } from '../../model/run.ts';
 import { durationMs } from '../../model/settings.ts';
 import { failedEvent } from '../node/events.ts';
 import { type Reconcile, wakeAt } from './reconcile.ts';
@@ -51,16 +52,17 @@ export function soak(
   completed: CompletedNode[],
 ): StageResult | undefined {
   const { world } = reconcile;
+  const isSkipped = skipTest(reconcile.run.spec);
   const nodes = completed.flatMap(({ nodeID, baseline, soaking }) => {
     const target = world.target(nodeID, baseline);
-    return target && soaking !== 'Removing' ? { nodeID, ...target } : [];
+    return target && soaking !== 'Removing' && !isSkipped(nodeID) ? { nodeID, ...target } : [];
   });
   if (nodes.length === 0) return undefined;
   const length = formatDuration(durationMs(stage.soak));
 
   const unhealthy = nodes.find(({ unhealthyReason }) => unhealthyReason);
   if (unhealthy) {
-    const message = `Stage ${stage.name} must soak for ${length}, and starts over once ${unhealthy.nodeID} is healthy: it ${unhealthy.unhealthyReason}. Fix it, or cancel the run.`;
+    const message = `Stage ${stage.name} must soak for ${length}, and starts over once ${unhealthy.nodeID} is healthy: it ${unhealthy.unhealthyReason}. Fix it, skip it, or cancel the run.`;
     return { state: { ...before, phase: 'Soaking', soakStartedAt: undefined }, wait: { reason: 'Soaking', message } };
   }
   // A later mark shows a flap that no reconcile saw, as when the controller was down.

@@ -22,7 +22,7 @@ function membersOf<Node extends PendingNode>({ name }: Stage, nodes: Node[]): No
 }
 
 export function initialStages(spec: Spec, plan: Plan): StageStatus[] {
-  const nodes = [...plan.pendingNodes, ...plan.failedNodes];
+  const nodes = [...plan.pendingNodes, ...plan.failedNodes, ...plan.skippedNodes];
   return stagesOf(spec).map((stage) => ({
     name: stage.name,
     phase: 'Pending',

@@ -1,6 +1,7 @@
 import { shortTimestamp } from '../../api/duration.ts';
 import { type ActiveNode, isCommitted } from '../../api/nodereload/status.ts';
 import { describeProblem } from '../../model/problem.ts';
+import { freezeState } from '../policy/limits.ts';
 import { Availability } from '../rules/availability.ts';
 import type { Objection, StartRule } from '../rules/rule.ts';
 import { objectionTo, STANDING_RULES, TRIGGER_RULES } from '../rules/rules.ts';
@@ -9,11 +10,12 @@ import { clearance, notReady } from './dependencies.ts';
 import { applyRetry, applySkips } from './edits.ts';
 import { initialize, invalidSpec } from './initialize.ts';
 import type { TaskName } from './machine.ts';
-import { isReloaded, startNext } from './queue.ts';
+import { isReloaded } from './queue.ts';
 import { type Reconcile, wakeAt } from './reconcile.ts';
 import { watchSoaks } from './soak.ts';
 import { editableFault } from './spec-faults.ts';
 import { advanceStages } from './stages.ts';
+import { startNext } from './starts.ts';
 import { warnOfUnknownSkips } from './warnings.ts';
 import { windowState } from './windows.ts';
 // The parts of a reconcile. The state of the run machine says which of them are done, and in what order.
@@ -22,7 +24,8 @@ import { windowState } from './windows.ts';
 type RunTask = (reconcile: Reconcile) => 'done' | void;
 
 function plan(reconcile: Reconcile): void {
-  reconcile.initProblem = initialize(reconcile);
+  const problem = initialize(reconcile);
+  reconcile.initProblem ??= problem;
 }
 
 function awaitCaches(reconcile: Reconcile): 'done' | void {
@@ -70,6 +73,10 @@ function askRules(reconcile: Reconcile, nodes: ActiveNode[], rules: StartRule[])
 }
 
 function askStandingRules(reconcile: Reconcile): void {
+  const { world, status } = reconcile;
+  // A freeze that begins gives back the nodes that are active then, and changes what a waiting run says.
+  if (status.activeNodes.length + status.pendingNodes.length > 0)
+    wakeAt(reconcile, ...world.policies().map(({ freezes }) => freezeState(freezes, world.now).changesAt));
   const nodes = reconcile.status.activeNodes.filter((node) => !isCommitted(node) && !node.outcome);
   const disruptive = nodes.filter((node) => !isReloaded(reconcile, node));
   for (const [{ nodeID }, objection] of askRules(reconcile, disruptive, STANDING_RULES))

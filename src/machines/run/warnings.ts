@@ -1,11 +1,11 @@
-import { countedNodes } from '../../api/nodereload/status.ts';
+import { plannedNodes } from '../../api/nodereload/status.ts';
 import { canonicalID } from '../../api/nodereload/traits.ts';
 import { selectorQuery } from '../../api/selector.ts';
 import { count, listSome } from '../../api/text.ts';
-// Parts of a spec that are valid, but protect nothing as they are written. A typing error is the usual cause.
 import type { RunEvent } from '../../model/effects.ts';
 import { durationMs } from '../../model/settings.ts';
 import type { Reconcile } from './reconcile.ts';
+// Parts of a spec that are valid, but protect nothing as they are written. A typing error is the usual cause.
 
 function warning(reason: RunEvent['reason'], message: string): RunEvent {
   return { reason, message, warning: true };
@@ -15,9 +15,7 @@ function warning(reason: RunEvent['reason'], message: string): RunEvent {
 export function unknownSkips({ run, status }: Reconcile): string {
   const { action, skipNodes = [] } = run.spec;
   if (skipNodes.length === 0) return '';
-  const planned = new Set(
-    [...countedNodes(status), ...status.skippedNodes].map(({ nodeID }) => canonicalID(action, nodeID)),
-  );
+  const planned = new Set(plannedNodes(status).map(({ nodeID }) => canonicalID(action, nodeID)));
   const unknown = skipNodes.filter((nodeID) => !planned.has(canonicalID(action, nodeID)));
   return unknown.length > 0 ? `spec.skipNodes names nodes that are not in the plan: ${listSome(unknown)}.` : '';
 }

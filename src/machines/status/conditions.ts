@@ -29,8 +29,9 @@ function statesOf(reconcile: Reconcile): Record<string, ConditionState | undefin
   const action = actionProblem(reconcile);
   const queries = run.spec.gates?.blockingQueries?.length;
   // With no node left to start, nothing is looked up any more, and an old problem must not linger.
-  const nothingToStart = status.totalNodes > 0 && (status.pendingNodes.length === 0 || isFinished(status.phase));
-  const planned = status.totalNodes > 0 ? met('Planned', 'The plan is stored.') : undefined;
+  const nothingToStart =
+    status.startedAt !== undefined && (status.pendingNodes.length === 0 || isFinished(status.phase));
+  const planned = status.startedAt ? met('Planned', 'The plan is stored.') : undefined;
 
   let gates: ConditionState | undefined;
   if (!queries) gates = met('NoQueries', 'There are no blocking queries.');
@@ -40,7 +41,7 @@ function statesOf(reconcile: Reconcile): Record<string, ConditionState | undefin
   const actionReady =
     currentPreflight(reconcile) || nothingToStart ? met('Ready', 'The action has what it needs.') : undefined;
   return {
-    Initialized: initProblem ? unmet(initProblem) : planned,
+    Initialized: initProblem ? unmet(initProblem) : (planned ?? (reconcile.checking && NOT_CHECKED)),
     ActionReady: action ? unmet(action) : actionReady,
     GatesReady: gates,
   };

@@ -1,9 +1,10 @@
 // A status write must always fit in etcd: plans are measured before they start, and messages share an allowance.
 import { MAX_ACTIVE_NODES } from '../../api/constants.ts';
 import type { Spec } from '../../api/nodereload/spec.ts';
-import type { PendingNode, Status } from '../../api/nodereload/status.ts';
+import { type PendingNode, plannedNodes, type Status } from '../../api/nodereload/status.ts';
 import { TRAITS } from '../../api/nodereload/traits.ts';
 import { clip, storedBytes } from '../../api/text.ts';
+import type { TargetFacts } from '../../model/facts.ts';
 
 /** etcd takes 1.5 MiB. The rest is left for metadata. */
 export const OBJECT_BYTES = 1_540_000;
@@ -15,6 +16,9 @@ const ALL_OWNERS_BYTES = 4000;
 const FIXED_BYTES = 20_000;
 const COMPLETED_BYTES = 92;
 const FAILED_BYTES = 52;
+const CHECKED_BOOT_BYTES = 25;
+/** Linux allows no longer version. */
+const KERNEL_BYTES = 64;
 /** What an active node's entry has beyond a failed one. */
 const ACTIVE_BYTES = 440;
 /** `kubectl apply` keeps a second copy of the spec in an annotation, if it is no larger than this. */
@@ -22,7 +26,8 @@ const ANNOTATION_BYTES = 262_144;
 
 export function worstCaseBytes(spec: Spec, plan: PendingNode[]): number {
   const specBytes = Buffer.byteLength(JSON.stringify(spec));
-  const entryBytes = Math.max(COMPLETED_BYTES, FAILED_BYTES + TRAITS[spec.action].baselineBytes);
+  const checked = spec.onlyIf ? CHECKED_BOOT_BYTES : 0;
+  const entryBytes = Math.max(COMPLETED_BYTES, FAILED_BYTES + TRAITS[spec.action].baselineBytes + checked);
   const field = (text: string | undefined): number => (text === undefined ? 0 : storedBytes(text) + 11);
   const entries = plan.reduce(
     (sum, { nodeID, stage, group }) => sum + entryBytes + storedBytes(nodeID) + field(stage) + field(group),
@@ -31,6 +36,15 @@ export function worstCaseBytes(spec: Spec, plan: PendingNode[]): number {
   const active = Math.min(plan.length, MAX_ACTIVE_NODES) * ACTIVE_BYTES;
   const copies = specBytes <= ANNOTATION_BYTES ? 2 : 1;
   return specBytes * copies + entries + active + 2 * ALL_MESSAGES_BYTES + FIXED_BYTES;
+}
+
+/** The largest plans fit only without them. */
+export function hasRoomForKernels(spec: Spec, status: Status): boolean {
+  return worstCaseBytes(spec, plannedNodes(status)) + status.totalNodes * 2 * (KERNEL_BYTES + 18) <= OBJECT_BYTES;
+}
+
+export function kernelOf(target: TargetFacts | undefined): string | undefined {
+  return target?.kernel && clip(target.kernel, KERNEL_BYTES);
 }
 
 /** Clips messages in turn: each to its own limit, and to nothing once their shared allowance is spent. */

@@ -17,7 +17,9 @@ function activity({ activeNodes }: Status): string {
 }
 
 function tally({ completedNodes, failedNodes, skippedNodes, pendingNodes, totalNodes }: Status): string {
-  const rest = Object.entries({ failed: failedNodes, skipped: skippedNodes, 'not started': pendingNodes })
+  const notNeeded = skippedNodes.filter(({ reason }) => reason === 'NotNeeded');
+  const skipped = skippedNodes.filter(({ reason }) => reason !== 'NotNeeded');
+  const rest = Object.entries({ failed: failedNodes, 'not in need': notNeeded, skipped, 'not started': pendingNodes })
     .filter(([, nodes]) => nodes.length > 0)
     .map(([label, nodes]) => `, ${nodes.length} ${label}`);
   return `Reloaded ${completedNodes.length} of ${count(totalNodes, 'node')}${rest.join('')}`;
@@ -57,9 +59,11 @@ export function summarize(reconcile: Reconcile): Summary {
   switch (status.phase) {
     case 'Pending':
       if (initProblem) return { reason: initProblem.reason, message: describeProblem(initProblem) };
+      if (reconcile.checking) return { reason: reconcile.checking.reason, message: reconcile.checking.message };
       return { reason: 'Initializing', message: 'Making the plan and checking what it needs.' };
     case 'Running': {
-      const closed = typeof wait === 'object' && ['OutsideWindow', 'NotReady'].includes(wait.reason) && wait.message;
+      const closed =
+        typeof wait === 'object' && ['OutsideWindow', 'Frozen', 'NotReady'].includes(wait.reason) && wait.message;
       return { reason: 'InProgress', message: sentences(activity(status), closed) || 'Choosing the next node.' };
     }
     case 'Waiting':
@@ -73,6 +77,12 @@ export function summarize(reconcile: Reconcile): Summary {
     case 'Stopping':
       return stopping(reconcile);
     case 'Succeeded': {
+      if (status.totalNodes === 0) return { reason: 'NothingToDo', message: 'The selector matches no Node.' };
+      if (status.completedNodes.length === 0 && status.skippedNodes.some((node) => node.reason === 'NotNeeded'))
+        return {
+          reason: 'NothingToDo',
+          message: `No node needs the ${reconcile.run.settings.traits.noun}. ${tally(status)}.`,
+        };
       const took = Date.parse(status.finishedAt ?? '') - Date.parse(status.startedAt ?? '');
       return { reason: 'Succeeded', message: `${tally(status)}, in ${formatDuration(took || 0)}.` };
     }

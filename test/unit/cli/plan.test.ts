@@ -16,6 +16,8 @@ function rehearsal(spec, letters, { unhealthy = '', held = '', busy = '', contro
     blockingPod: (id) => (busy.includes(id) ? 'ops/batch' : undefined),
     controlPlaneIDs: () => controlPlane.split(''),
     outsidePod: () => undefined,
+    policies: () => [],
+    answers: new Map(),
     otherDrains: () => [],
     overlappingRuns: () => [],
   });

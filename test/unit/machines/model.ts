@@ -162,6 +162,10 @@ export class Model {
       overlappingRuns: () => [],
       blockingPod: () => undefined,
       jobs: () => [],
+      answers: new Map(),
+      policies: () => this.policies ?? [],
+      nodeIDsWhere: () => all.map(({ name }) => name),
+      contenders: () => [],
       outsidePod: () => undefined,
       node: (entry) => ({ ...this.factsOf(entry), target: target(entry.nodeID) }),
     };

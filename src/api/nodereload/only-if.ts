@@ -1,0 +1,58 @@
+import * as z from 'zod';
+import { command, duration, rules } from '../fields.ts';
+
+const TESTS = ['fileExists', 'uptimeOver', 'kernelVersionBelow', 'command'] as const;
+
+function text(description: string, most: number, pattern: string, message: string): z.ZodString {
+  return z
+    .string()
+    .max(most)
+    .refine((value) => new RegExp(pattern).test(value), message)
+    .meta({ description, ...rules({ rule: `self.matches('${pattern}')`, message }) });
+}
+
+const test = z
+  .object({
+    fileExists: text(
+      'Yes if the host has this file.',
+      1024,
+      '^/',
+      'must be an absolute path, such as /run/reboot-required',
+    ).optional(),
+    uptimeOver: duration('Yes if the host has been up for longer. For Reboot and Manual.').optional(),
+    kernelVersionBelow: text(
+      'Yes if the Node reports a lower kernel version. Numbers compare as numbers, as far as this version has any. It needs no Job.',
+      64,
+      '^[0-9]+[.][0-9]',
+      'must be a kernel version in quotes, such as "6.8.0-51"',
+    ).optional(),
+    command: command('A program and its arguments, run on the host. Its exit code is the answer.').optional(),
+    yesExitCode: z
+      .int()
+      .min(0)
+      .max(125)
+      .optional()
+      .describe(
+        'The exit code of command that means yes. No is 1 if this is 0, else 0. Any other code is unknown. Default: 0.',
+      ),
+  })
+  .meta(
+    rules(
+      {
+        rule: `${TESTS.map((name) => `(has(self.${name}) ? 1 : 0)`).join(' + ')} == 1`,
+        message: `give each entry exactly one of ${TESTS.join(', ')}`,
+      },
+      {
+        rule: '!has(self.yesExitCode) || has(self.command)',
+        message: 'yesExitCode has a meaning only with command; remove it',
+      },
+    ),
+  );
+
+export const onlyIf = z
+  .object({ anyOf: z.array(test).min(1).max(8).describe('Tests. One yes is enough, and unknown is never yes.') })
+  .describe(
+    'Reload only the Nodes that need it. All are checked before the plan is stored, and each again after its reload. Fixed.',
+  );
+
+export type NeedTest = z.output<typeof test>;

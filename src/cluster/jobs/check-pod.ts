@@ -1,0 +1,61 @@
+import type { V1PodSpec } from '@kubernetes/client-node';
+import type { NeedTest } from '../../api/nodereload/only-if.ts';
+import type { JobMetadata } from '../../model/jobs.ts';
+import { durationMs } from '../../model/settings.ts';
+import type { HostPodOptions } from '../cluster.ts';
+import { hostPodSpec } from './host-pod.ts';
+
+/**
+ * Asks the tests in turn, and answers in the termination message. It is the same text in every pod: paths and commands
+ * are arguments. nsenter's own failure is exit code 1 too, so it is tried alone first.
+ */
+const CHECK_SCRIPT = `set -u
+host() { nsenter -t 1 -m -u -i -n -p -- "$@"; }
+answer() { printf '%s\\n' "$1" >/dev/termination-log; exit 0; }
+run_first() (
+  left=$1
+  shift
+  for argument; do
+    shift
+    if [ "$left" -gt 0 ]; then set -- "$@" "$argument"; fi
+    left=$((left - 1))
+  done
+  host "$@" 2>&1
+)
+host test -d / || { echo "The host's programs cannot be run."; exit 1; }
+unknown=
+while [ $# -gt 0 ]; do
+  case $1 in
+    file)
+      if host test -e "$2"; then answer "yes: $2 exists"; fi
+      shift 2;;
+    uptime)
+      read -r uptime _ </proc/uptime
+      if [ "\${uptime%.*}" -ge "$2" ]; then answer "yes: it has been up for \${uptime%.*}s"; fi
+      shift 2;;
+    command)
+      yes=$2 count=$3
+      shift 3
+      run_first "$count" "$@"
+      code=$?
+      if [ "$code" -eq "$yes" ]; then answer "yes: $1 exited $code"; fi
+      if [ "$code" -ne "$((yes == 0))" ]; then unknown="$1 exited $code, which is neither yes nor no."; fi
+      shift "$count";;
+  esac
+done
+if [ -z "$unknown" ]; then answer no; fi
+printf '%s\\n' "$unknown"
+exit 1
+`;
+
+function argumentsOf({ fileExists, uptimeOver, command = [], yesExitCode = 0 }: NeedTest): string[] {
+  if (fileExists !== undefined) return ['file', fileExists];
+  if (uptimeOver !== undefined) return ['uptime', String(Math.ceil(durationMs(uptimeOver) / 1000))];
+  return ['command', String(yesExitCode), String(command.length), ...command];
+}
+
+export function checkPodSpec(tests: NeedTest[], metadata: JobMetadata, options: HostPodOptions): V1PodSpec {
+  const spec = hostPodSpec(tests.flatMap(argumentsOf), { ...metadata, bootID: undefined }, options);
+  for (const container of spec.containers) container.command = ['sh', '-c', CHECK_SCRIPT, 'nodereload'];
+  return spec;
+}

@@ -1,0 +1,12 @@
+function numbersOf(version: string): number[] {
+  return (version.match(/\d+/g) ?? []).map(Number);
+}
+
+/** Compares as many numbers as the limit has: `6.8.0-51-generic` is not below `6.8.0-51`, and `6.8.0-9` is. */
+export function isKernelBelow(version: string, limit: string): boolean {
+  const numbers = numbersOf(version);
+  const difference = numbersOf(limit)
+    .map((number, index) => (numbers[index] ?? 0) - number)
+    .find(Boolean);
+  return (difference ?? 0) < 0;
+}

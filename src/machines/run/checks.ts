@@ -1,0 +1,75 @@
+import { count } from '../../api/text.ts';
+import type { Check } from '../../model/effects.ts';
+// Asks `onlyIf` of every selected Node, before the plan is stored.
+import type { Answer, Candidate } from '../../model/facts.ts';
+import { skipTest } from '../../model/run.ts';
+import { checkDeadline, isJobOf, needOf } from '../need/answer.ts';
+import { freezeOf } from '../rules/policies.ts';
+import { retire } from './cleanup.ts';
+import { currentPreflight } from './dependencies.ts';
+import { type Reconcile, type Wait, wakeAt } from './reconcile.ts';
+
+const CHECKS_AT_ONCE = 50;
+
+export type Answers = Map<string, Answer>;
+
+/** The answer of each Node that still exists, once all have answered. Until then it sets `reconcile.checking`. */
+export function checkAll(reconcile: Reconcile, candidates: Candidate[]): Answers | undefined {
+  const { run, world, effects } = reconcile;
+  if (run.spec.state === 'Paused') {
+    reconcile.checking = {
+      reason: 'Paused',
+      message: 'The Nodes are checked, and the plan is made, once spec.state is Run.',
+    };
+    return undefined;
+  }
+  const answers: Answers = new Map();
+  const unasked: Check[] = [];
+  const policies = world.policies();
+  const isSkipped = skipTest(run.spec);
+  const jobs = new Map(world.jobs().map((job) => [job.nodeID, job]));
+  let frozen: Wait | undefined;
+  let total = 0;
+
+  for (const { nodeID } of candidates) {
+    const target = world.target(nodeID);
+    if (!target) continue;
+    total++;
+    const check: Check = { nodeID, attempt: 0, when: 'plan', bootID: target.bootID };
+    const kept = world.answers.get(nodeID);
+    const job = jobs.get(nodeID);
+    // The answer of a Job that has gone stands for the plan. A Node that has rebooted since is asked again at its start.
+    const answer = isSkipped(nodeID)
+      ? { need: 'yes' as const }
+      : needOf(run, world, kept ? { ...check, bootID: kept.bootID } : check, kept);
+    const freeze = kept || job ? undefined : freezeOf(policies, nodeID, target, world.now);
+    frozen ??= freeze;
+    if (freeze) continue;
+    if (answer) answers.set(nodeID, answer);
+    else if (!job) unasked.push(check);
+
+    if (!job) continue;
+    if (kept || !isJobOf(job, check)) effects.push(...(job.deleting ? [] : [retire(job, true)]));
+    else if (answer) effects.push({ type: 'KeepAnswer', nodeID, answer });
+    else wakeAt(reconcile, Date.parse(job.deadline));
+  }
+  if (answers.size === total) return answers;
+
+  wakeAt(reconcile, frozen?.until);
+  const preflight = currentPreflight(reconcile);
+  if (unasked.length > 0 && !preflight?.value) effects.push({ type: 'Preflight' });
+  else {
+    const deadline = checkDeadline(run.settings, world.now);
+    const open = [...jobs.keys()].filter((nodeID) => world.target(nodeID)).length;
+    for (const check of unasked.slice(0, Math.max(0, CHECKS_AT_ONCE - open)))
+      effects.push({ type: 'RunCheck', nodeID: check.nodeID, check, deadline });
+  }
+  reconcile.initProblem = preflight?.problem ?? world.checkProblem;
+  // In tenths, so that an answer costs no status write.
+  const progress = `${Math.floor((answers.size / total) * 10) * 10}%`;
+  reconcile.checking = frozen ?? {
+    reason: 'Checking',
+    message: `Checking which of ${count(total, 'node')} need the ${run.settings.traits.noun}: ${progress} have answered.`,
+  };
+  return undefined;
+}
