@@ -2,6 +2,7 @@ import type { ActiveNode, Baseline } from '../api/nodereload/status.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Evictor } from '../cluster/drain/evictor.ts';
 import type { NodePods } from '../cluster/drain/node-pods.ts';
+import type { Holds } from '../cluster/holds.ts';
 import type { Jobs } from '../cluster/jobs/jobs.ts';
 import type { TriggerTerms } from '../model/effects.ts';
 import type { Candidate, Evidence, ProofName, Refusal, TargetFacts } from '../model/facts.ts';
@@ -49,6 +50,7 @@ export interface Action {
 /** What actions are built from. One of each is shared by all runs. */
 export interface Parts {
   cluster: Cluster;
+  holds: Holds;
   jobs: Jobs;
   evictor: Evictor;
   nodePods: NodePods;

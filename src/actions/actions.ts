@@ -3,6 +3,7 @@ import type { Action, Parts } from './action.ts';
 import { hostCommandAction } from './host-command.ts';
 import { instaclustrAction } from './instaclustr.ts';
 import { jobAction } from './job.ts';
+import { manualAction } from './manual.ts';
 import { rebootAction } from './reboot.ts';
 import { restartPodAction } from './restart-pod.ts';
 
@@ -14,6 +15,7 @@ export function createActions(parts: Parts): Actions {
     HostCommand: hostCommandAction(parts),
     Job: jobAction(parts),
     RestartPod: restartPodAction(parts),
+    Manual: manualAction(parts),
     Instaclustr: instaclustrAction(parts),
   };
 }

@@ -45,7 +45,7 @@ export interface TargetFacts {
 }
 
 /** Which of `machines/proofs` tells that a reload is done. */
-export type ProofName = 'NewBootID' | 'JobSucceeded' | 'PodReplaced' | 'OperationCompleted';
+export type ProofName = 'NewBootID' | 'JobSucceeded' | 'PodReplaced' | 'OperationCompleted' | 'Reported';
 
 /** What this process has read of one node at Instaclustr. */
 export interface OperationFacts {
@@ -69,6 +69,8 @@ export interface Evidence {
   /** The pod that has the node's name now. `recreator` is the `Kind/name` that would replace it. */
   pod?: PodFacts & { recreator?: string; scaledAway: boolean };
   instaclustr?: OperationFacts;
+  /** For a mechanism that can say how far the work is. */
+  reported?: { state: 'done' } | { state: 'running'; message: string };
 }
 
 /** A trigger or a hook that definitely did not take place. */
@@ -82,7 +84,7 @@ export interface Refusal {
 
 /** What a held Node records, for the case that its run vanishes. */
 export interface HoldRecord {
-  /** It failed after its trigger, and stays cordoned. */
+  /** It failed after its trigger, or is handed over to a person, and stays cordoned. */
   quarantined?: boolean;
   /** Since when it has been in this state, once there is no status to say so. */
   seen?: { state: 'Healthy' | 'Suspect'; since: number };

@@ -149,7 +149,7 @@ function describeIssue(root: string, { issues: [issue] }: z.ZodError): string {
   return `${root}${path}${isMissing ? ' is missing' : `: ${issue?.message}`}`;
 }
 
-function contradictionIn(status: Status, { uid, spec }: Run): string | undefined {
+function contradictionIn(status: Status, { uid, spec, settings }: Run): string | undefined {
   if (status.runUID !== uid) return `status belongs to another run, with UID ${status.runUID}`;
   const entries = plannedNodes(status);
   const seen = new Set<string>();
@@ -174,13 +174,13 @@ function contradictionIn(status: Status, { uid, spec }: Run): string | undefined
     if (named && !named.has(nodeID)) return `status lists ${nodeID}, which is not in spec.nodes`;
     if (!stages.some((name) => name === stage)) return `status puts ${nodeID} in no stage of the spec`;
   }
-  const broken = status.activeNodes.find((node) => !canResume(node));
+  const broken = status.activeNodes.find((node) => !canResume(node, settings));
   return broken && `status.activeNodes has too little to resume ${broken.nodeID} in step ${broken.step}`;
 }
 
-function canResume(node: ActiveNode): boolean {
+function canResume(node: ActiveNode, { traits }: Settings): boolean {
   const { needs, trigger, last } = stepOf(node);
   if (last) return node.outcome === 'Failed' ? node.failure !== undefined : node.outcome !== undefined;
-  if (needs && !node[needs]) return false;
+  if (needs && !node[needs] && !(trigger && traits.attended)) return false;
   return trigger ? Boolean(node.triggeredAt && node.baseline) : !node.triggeredAt;
 }

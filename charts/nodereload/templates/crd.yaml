@@ -71,6 +71,7 @@ spec:
                     - Job
                     - RestartPod
                     - Instaclustr
+                    - Manual
                   description: What to do to each node. Fixed.
                 nodes:
                   maxItems: 5000
@@ -539,7 +540,7 @@ spec:
                   type: object
                   properties:
                     enabled:
-                      description: "Cordon and drain each Node first. Default: true for Reboot, else false."
+                      description: "Cordon and drain each Node first. Default: true for Reboot and Manual, else false."
                       type: boolean
                     timeout:
                       type: string
@@ -812,6 +813,14 @@ spec:
                   description: Raise it to put failed nodes back at the head of the queue and resume a Failed run.
                   type: integer
                   minimum: 1
+                doneNodes:
+                  description: "For Manual: the Nodes whose work is done. Their health checks and release follow."
+                  maxItems: 5000
+                  type: array
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 253
                 skipNodes:
                   description: Nodes to give up on. A failed one loses its hold and keeps its cordon, and a Failed run resumes. A completed or not needed one no longer counts against maxUnavailable.
                   maxItems: 5000
@@ -840,47 +849,49 @@ spec:
                   message: podTemplate has a meaning only for action Job, Reboot; remove it
                 - rule: self.action != 'Reboot' || !has(self.command) || !has(self.podTemplate)
                   message: a Reboot takes a command for the host or a podTemplate that acts from outside; remove one
-                - rule: "!(has(self.onlyIf) && self.onlyIf.anyOf.exists(test, has(test.uptimeOver))) || self.action in ['Reboot']"
-                  message: onlyIf.anyOf[].uptimeOver has a meaning only for action Reboot; remove it
+                - rule: "!(has(self.doneNodes)) || self.action in ['Manual']"
+                  message: doneNodes has a meaning only for action Manual; remove it
+                - rule: "!(has(self.onlyIf) && self.onlyIf.anyOf.exists(test, has(test.uptimeOver))) || self.action in ['Reboot', 'Manual']"
+                  message: onlyIf.anyOf[].uptimeOver has a meaning only for action Reboot, Manual; remove it
                 - rule: "!(has(self.rescue)) || self.action in ['Reboot']"
                   message: rescue has a meaning only for action Reboot; remove it
                 - rule: "!has(self.rescue) || duration(self.rescue.after) < duration(self.nodeTimeout)"
                   message: rescue.after must be below nodeTimeout, or the node would fail first; lower it, or raise nodeTimeout
                 - rule: "!(has(self.instaclustr)) || self.action in ['Instaclustr']"
                   message: instaclustr has a meaning only for action Instaclustr; remove it
-                - rule: "!(has(self.selector)) || self.action in ['Reboot', 'HostCommand', 'Job', 'RestartPod']"
-                  message: selector has a meaning only for action Reboot, HostCommand, Job, RestartPod; remove it
-                - rule: "!(has(self.topologyKey)) || self.action in ['Reboot', 'HostCommand', 'Job', 'RestartPod']"
-                  message: topologyKey has a meaning only for action Reboot, HostCommand, Job, RestartPod; remove it
-                - rule: "!(has(self.drain)) || self.action in ['Reboot', 'HostCommand', 'Job', 'RestartPod']"
-                  message: drain has a meaning only for action Reboot, HostCommand, Job, RestartPod; remove it
-                - rule: "!(has(self.stages) && self.stages.exists(stage, has(stage.selector))) || self.action in ['Reboot', 'HostCommand', 'Job', 'RestartPod']"
-                  message: stages[].selector has a meaning only for action Reboot, HostCommand, Job, RestartPod; remove it
-                - rule: "!(has(self.drain) && has(self.drain.enabled)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                  message: drain.enabled has a meaning only for action Reboot, HostCommand, Job; remove it
-                - rule: "!(has(self.drain) && has(self.drain.force)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                  message: drain.force has a meaning only for action Reboot, HostCommand, Job; remove it
-                - rule: "!(has(self.drain) && has(self.drain.deleteEmptyDirData)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                  message: drain.deleteEmptyDirData has a meaning only for action Reboot, HostCommand, Job; remove it
-                - rule: "!(has(self.drain) && has(self.drain.podSelector)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                  message: drain.podSelector has a meaning only for action Reboot, HostCommand, Job; remove it
-                - rule: "!(has(self.drain) && has(self.drain.waitFor)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                  message: drain.waitFor has a meaning only for action Reboot, HostCommand, Job; remove it
-                - rule: "!(has(self.health)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                  message: health has a meaning only for action Reboot, HostCommand, Job; remove it
-                - rule: "!(has(self.onlyIf)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                  message: onlyIf has a meaning only for action Reboot, HostCommand, Job; remove it
-                - rule: "!(has(self.nodeLabels)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                  message: nodeLabels has a meaning only for action Reboot, HostCommand, Job; remove it
-                - rule: "!(has(self.gates) && has(self.gates.blockingPods)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                  message: gates.blockingPods has a meaning only for action Reboot, HostCommand, Job; remove it
-                - rule: "!(has(self.hooks) && has(self.hooks.before) && has(self.hooks.before.command)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                  message: hooks.before.command has a meaning only for action Reboot, HostCommand, Job; remove it
-                - rule: "!(has(self.hooks) && has(self.hooks.after) && has(self.hooks.after.command)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                  message: hooks.after.command has a meaning only for action Reboot, HostCommand, Job; remove it
-                - rule: "!(has(self.hooks) && has(self.hooks.drained)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                  message: hooks.drained has a meaning only for action Reboot, HostCommand, Job; remove it
-                - rule: "!(has(self.drain) && has(self.drain.waitFor)) || (has(self.drain.enabled) ? self.drain.enabled : self.action in ['Reboot'])"
+                - rule: "!(has(self.selector)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual', 'RestartPod']"
+                  message: selector has a meaning only for action Reboot, HostCommand, Job, Manual, RestartPod; remove it
+                - rule: "!(has(self.topologyKey)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual', 'RestartPod']"
+                  message: topologyKey has a meaning only for action Reboot, HostCommand, Job, Manual, RestartPod; remove it
+                - rule: "!(has(self.drain)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual', 'RestartPod']"
+                  message: drain has a meaning only for action Reboot, HostCommand, Job, Manual, RestartPod; remove it
+                - rule: "!(has(self.stages) && self.stages.exists(stage, has(stage.selector))) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual', 'RestartPod']"
+                  message: stages[].selector has a meaning only for action Reboot, HostCommand, Job, Manual, RestartPod; remove it
+                - rule: "!(has(self.drain) && has(self.drain.enabled)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                  message: drain.enabled has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                - rule: "!(has(self.drain) && has(self.drain.force)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                  message: drain.force has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                - rule: "!(has(self.drain) && has(self.drain.deleteEmptyDirData)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                  message: drain.deleteEmptyDirData has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                - rule: "!(has(self.drain) && has(self.drain.podSelector)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                  message: drain.podSelector has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                - rule: "!(has(self.drain) && has(self.drain.waitFor)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                  message: drain.waitFor has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                - rule: "!(has(self.health)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                  message: health has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                - rule: "!(has(self.onlyIf)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                  message: onlyIf has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                - rule: "!(has(self.nodeLabels)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                  message: nodeLabels has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                - rule: "!(has(self.gates) && has(self.gates.blockingPods)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                  message: gates.blockingPods has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                - rule: "!(has(self.hooks) && has(self.hooks.before) && has(self.hooks.before.command)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                  message: hooks.before.command has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                - rule: "!(has(self.hooks) && has(self.hooks.after) && has(self.hooks.after.command)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                  message: hooks.after.command has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                - rule: "!(has(self.hooks) && has(self.hooks.drained)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                  message: hooks.drained has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                - rule: "!(has(self.drain) && has(self.drain.waitFor)) || (has(self.drain.enabled) ? self.drain.enabled : self.action in ['Reboot', 'Manual'])"
                   message: drain.waitFor protects no pod unless the Node is drained; set drain.enabled to true
                 - rule: "!has(self.approvedStages) || self.approvedStages.all(name, has(self.stages) && self.stages.exists(stage, stage.name == name))"
                   message: approvedStages names a stage that is not in stages; check the spelling
@@ -1859,7 +1870,7 @@ spec:
                           type: object
                           properties:
                             enabled:
-                              description: "Cordon and drain each Node first. Default: true for Reboot, else false."
+                              description: "Cordon and drain each Node first. Default: true for Reboot and Manual, else false."
                               type: boolean
                             timeout:
                               type: string
@@ -2147,47 +2158,47 @@ spec:
                           message: podTemplate has a meaning only for action Job, Reboot; remove it
                         - rule: self.action != 'Reboot' || !has(self.command) || !has(self.podTemplate)
                           message: a Reboot takes a command for the host or a podTemplate that acts from outside; remove one
-                        - rule: "!(has(self.onlyIf) && self.onlyIf.anyOf.exists(test, has(test.uptimeOver))) || self.action in ['Reboot']"
-                          message: onlyIf.anyOf[].uptimeOver has a meaning only for action Reboot; remove it
+                        - rule: "!(has(self.onlyIf) && self.onlyIf.anyOf.exists(test, has(test.uptimeOver))) || self.action in ['Reboot', 'Manual']"
+                          message: onlyIf.anyOf[].uptimeOver has a meaning only for action Reboot, Manual; remove it
                         - rule: "!(has(self.rescue)) || self.action in ['Reboot']"
                           message: rescue has a meaning only for action Reboot; remove it
                         - rule: "!has(self.rescue) || duration(self.rescue.after) < duration(self.nodeTimeout)"
                           message: rescue.after must be below nodeTimeout, or the node would fail first; lower it, or raise nodeTimeout
                         - rule: "!(has(self.instaclustr)) || self.action in ['Instaclustr']"
                           message: instaclustr has a meaning only for action Instaclustr; remove it
-                        - rule: "!(has(self.selector)) || self.action in ['Reboot', 'HostCommand', 'Job', 'RestartPod']"
-                          message: selector has a meaning only for action Reboot, HostCommand, Job, RestartPod; remove it
-                        - rule: "!(has(self.topologyKey)) || self.action in ['Reboot', 'HostCommand', 'Job', 'RestartPod']"
-                          message: topologyKey has a meaning only for action Reboot, HostCommand, Job, RestartPod; remove it
-                        - rule: "!(has(self.drain)) || self.action in ['Reboot', 'HostCommand', 'Job', 'RestartPod']"
-                          message: drain has a meaning only for action Reboot, HostCommand, Job, RestartPod; remove it
-                        - rule: "!(has(self.stages) && self.stages.exists(stage, has(stage.selector))) || self.action in ['Reboot', 'HostCommand', 'Job', 'RestartPod']"
-                          message: stages[].selector has a meaning only for action Reboot, HostCommand, Job, RestartPod; remove it
-                        - rule: "!(has(self.drain) && has(self.drain.enabled)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                          message: drain.enabled has a meaning only for action Reboot, HostCommand, Job; remove it
-                        - rule: "!(has(self.drain) && has(self.drain.force)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                          message: drain.force has a meaning only for action Reboot, HostCommand, Job; remove it
-                        - rule: "!(has(self.drain) && has(self.drain.deleteEmptyDirData)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                          message: drain.deleteEmptyDirData has a meaning only for action Reboot, HostCommand, Job; remove it
-                        - rule: "!(has(self.drain) && has(self.drain.podSelector)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                          message: drain.podSelector has a meaning only for action Reboot, HostCommand, Job; remove it
-                        - rule: "!(has(self.drain) && has(self.drain.waitFor)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                          message: drain.waitFor has a meaning only for action Reboot, HostCommand, Job; remove it
-                        - rule: "!(has(self.health)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                          message: health has a meaning only for action Reboot, HostCommand, Job; remove it
-                        - rule: "!(has(self.onlyIf)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                          message: onlyIf has a meaning only for action Reboot, HostCommand, Job; remove it
-                        - rule: "!(has(self.nodeLabels)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                          message: nodeLabels has a meaning only for action Reboot, HostCommand, Job; remove it
-                        - rule: "!(has(self.gates) && has(self.gates.blockingPods)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                          message: gates.blockingPods has a meaning only for action Reboot, HostCommand, Job; remove it
-                        - rule: "!(has(self.hooks) && has(self.hooks.before) && has(self.hooks.before.command)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                          message: hooks.before.command has a meaning only for action Reboot, HostCommand, Job; remove it
-                        - rule: "!(has(self.hooks) && has(self.hooks.after) && has(self.hooks.after.command)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                          message: hooks.after.command has a meaning only for action Reboot, HostCommand, Job; remove it
-                        - rule: "!(has(self.hooks) && has(self.hooks.drained)) || self.action in ['Reboot', 'HostCommand', 'Job']"
-                          message: hooks.drained has a meaning only for action Reboot, HostCommand, Job; remove it
-                        - rule: "!(has(self.drain) && has(self.drain.waitFor)) || (has(self.drain.enabled) ? self.drain.enabled : self.action in ['Reboot'])"
+                        - rule: "!(has(self.selector)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual', 'RestartPod']"
+                          message: selector has a meaning only for action Reboot, HostCommand, Job, Manual, RestartPod; remove it
+                        - rule: "!(has(self.topologyKey)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual', 'RestartPod']"
+                          message: topologyKey has a meaning only for action Reboot, HostCommand, Job, Manual, RestartPod; remove it
+                        - rule: "!(has(self.drain)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual', 'RestartPod']"
+                          message: drain has a meaning only for action Reboot, HostCommand, Job, Manual, RestartPod; remove it
+                        - rule: "!(has(self.stages) && self.stages.exists(stage, has(stage.selector))) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual', 'RestartPod']"
+                          message: stages[].selector has a meaning only for action Reboot, HostCommand, Job, Manual, RestartPod; remove it
+                        - rule: "!(has(self.drain) && has(self.drain.enabled)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                          message: drain.enabled has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                        - rule: "!(has(self.drain) && has(self.drain.force)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                          message: drain.force has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                        - rule: "!(has(self.drain) && has(self.drain.deleteEmptyDirData)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                          message: drain.deleteEmptyDirData has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                        - rule: "!(has(self.drain) && has(self.drain.podSelector)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                          message: drain.podSelector has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                        - rule: "!(has(self.drain) && has(self.drain.waitFor)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                          message: drain.waitFor has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                        - rule: "!(has(self.health)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                          message: health has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                        - rule: "!(has(self.onlyIf)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                          message: onlyIf has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                        - rule: "!(has(self.nodeLabels)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                          message: nodeLabels has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                        - rule: "!(has(self.gates) && has(self.gates.blockingPods)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                          message: gates.blockingPods has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                        - rule: "!(has(self.hooks) && has(self.hooks.before) && has(self.hooks.before.command)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                          message: hooks.before.command has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                        - rule: "!(has(self.hooks) && has(self.hooks.after) && has(self.hooks.after.command)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                          message: hooks.after.command has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                        - rule: "!(has(self.hooks) && has(self.hooks.drained)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                          message: hooks.drained has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                        - rule: "!(has(self.drain) && has(self.drain.waitFor)) || (has(self.drain.enabled) ? self.drain.enabled : self.action in ['Reboot', 'Manual'])"
                           message: drain.waitFor protects no pod unless the Node is drained; set drain.enabled to true
                   required:
                     - spec

@@ -71,8 +71,9 @@ export const SPEC_RULES: Rule[] = [
     rule: "self.action != 'Reboot' || !has(self.command) || !has(self.podTemplate)",
     message: 'a Reboot takes a command for the host or a podTemplate that acts from outside; remove one',
   },
+  onlyFor(['Manual'], 'doneNodes'),
   onlyFor(
-    ['Reboot'],
+    ['Reboot', 'Manual'],
     'onlyIf.anyOf[].uptimeOver',
     'has(self.onlyIf) && self.onlyIf.anyOf.exists(test, has(test.uptimeOver))',
   ),

@@ -64,7 +64,10 @@ function onFailure(subject: string): z.ZodOptional<z.ZodEnum<{ Stop: 'Stop'; Con
 }
 
 const drain = z.object({
-  enabled: z.boolean().optional().describe('Cordon and drain each Node first. Default: true for Reboot, else false.'),
+  enabled: z
+    .boolean()
+    .optional()
+    .describe('Cordon and drain each Node first. Default: true for Reboot and Manual, else false.'),
   timeout: duration('How long a drain, or a blocked RestartPod eviction, may take. Default: 10m.').optional(),
   force: z.boolean().optional().describe('Also evict pods that no controller would recreate.'),
   deleteEmptyDirData: z.boolean().optional().describe('Also evict pods with emptyDir volumes, whose data is lost.'),
@@ -234,6 +237,11 @@ export const specSchema = z
       .min(1)
       .default(1)
       .describe('Raise it to put failed nodes back at the head of the queue and resume a Failed run.'),
+    doneNodes: z
+      .array(nodeID)
+      .max(MAX_NODES)
+      .optional()
+      .describe('For Manual: the Nodes whose work is done. Their health checks and release follow.'),
     skipNodes: z
       .array(nodeID)
       .max(MAX_NODES)

@@ -1,6 +1,6 @@
 import type { JobRole } from '../constants.ts';
 
-export const ACTIONS = ['Reboot', 'HostCommand', 'Job', 'RestartPod', 'Instaclustr'] as const;
+export const ACTIONS = ['Reboot', 'HostCommand', 'Job', 'RestartPod', 'Instaclustr', 'Manual'] as const;
 export type ActionName = (typeof ACTIONS)[number];
 
 /** What the machines know of an action, beside its proof. They never ask for its name. */
@@ -11,6 +11,8 @@ export interface Traits {
   noun: string;
   /** Of the Job that reloads a node, if one does. */
   role?: JobRole;
+  /** A person does the work, so it has no time limit, and a Node that is deleted meanwhile is not lost. */
+  attended?: boolean;
   drainsByDefault: boolean;
   defaultSettleTime: string;
   defaultCommand?: string[];
@@ -51,6 +53,14 @@ export const TRAITS: Record<ActionName, Traits> = {
     drainsByDefault: false,
     defaultSettleTime: '0s',
     baselineBytes: 170,
+  },
+  Manual: {
+    target: 'Node',
+    noun: 'manual work',
+    attended: true,
+    drainsByDefault: true,
+    defaultSettleTime: '0s',
+    baselineBytes: 41,
   },
 };
 

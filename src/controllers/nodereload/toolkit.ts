@@ -18,14 +18,20 @@ export interface ServiceOptions {
 /** All that looks at the world or changes it. */
 export interface Toolkit extends Parts {
   actions: Actions;
-  holds: Holds;
   prometheus: Prometheus;
 }
 
 export function createToolkit(cluster: Cluster, http: Http, services: ServiceOptions): Toolkit {
   const evictor = new Evictor(cluster);
   const instaclustr = new InstaclustrApi(services.instaclustr, http);
-  const parts = { cluster, evictor, instaclustr, nodePods: new NodePods(cluster, evictor), jobs: new Jobs(cluster) };
+  const parts = {
+    cluster,
+    evictor,
+    instaclustr,
+    nodePods: new NodePods(cluster, evictor),
+    jobs: new Jobs(cluster),
+    holds: new Holds(cluster),
+  };
   const prometheus = new Prometheus(services.prometheus, http);
-  return { ...parts, prometheus, actions: createActions(parts), holds: new Holds(cluster) };
+  return { ...parts, prometheus, actions: createActions(parts) };
 }

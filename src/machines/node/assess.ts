@@ -9,6 +9,7 @@ import { newBootID } from '../proofs/new-boot-id.ts';
 import { operationCompleted } from '../proofs/operation-completed.ts';
 import { podReplaced } from '../proofs/pod-replaced.ts';
 import type { Progress, Proof, Verdict } from '../proofs/proof.ts';
+import { reported } from '../proofs/reported.ts';
 import type { Reconcile } from '../run/reconcile.ts';
 import {
   type Contention,
@@ -26,6 +27,7 @@ const PROOFS: Record<ProofName, Proof> = {
   JobSucceeded: jobSucceeded,
   PodReplaced: podReplaced,
   OperationCompleted: operationCompleted,
+  Reported: reported,
 };
 
 /** A refusal for any other cause may pass, and the request is tried again. */

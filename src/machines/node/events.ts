@@ -43,6 +43,8 @@ export function stepEvent(reason: NodeReport, args: NodeArgs): RunEvent | undefi
       return { reason, nodeID, message, warning: true };
     }
     case 'ReloadTriggered':
+      if (settings.traits.attended)
+        return { reason, nodeID, message: `Handed ${nodeID} over. It is held until it is in spec.doneNodes.` };
       return {
         reason,
         nodeID,

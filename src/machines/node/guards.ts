@@ -172,7 +172,8 @@ const reload = {
   gone,
   /** Unless someone began to remove it while it was healthy, a Node that goes after its trigger was destroyed by it. */
   lost: (args: NodeArgs): boolean => {
-    if (!isCommitted(args.context)) return false;
+    const isHandedOver = args.event.settings.traits.attended && args.event.facts.progress.state !== 'done';
+    if (!isCommitted(args.context) || isHandedOver) return false;
     const {
       context,
       event: {
@@ -208,6 +209,8 @@ const reload = {
   /** A pod that acts from outside could reboot the Node again, so its end is awaited. */
   reloaded: ({ event }: NodeArgs): boolean =>
     event.facts.progress.state === 'done' && openOutsideJobs(event.facts).length === 0,
+  /** Nobody knows when a person will be done, so a run that is stopped lets go at once. */
+  letGo: ({ event }: NodeArgs): boolean => event.settings.traits.attended === true && event.stop !== undefined,
   hung: (args: NodeArgs): boolean => isHung(args.event.facts) && args.event.now >= rescuesAt(args),
   rescueRefused: ({ event }: NodeArgs): boolean => event.facts.refusal?.cause === 'Invalid',
   neverRan: (args: NodeArgs): boolean => {

@@ -162,7 +162,8 @@ export const nodeMachine = setup({
     Reloading: on([
       ...triggered,
       stays('newResult', 'recordResult'),
-      { guard: 'reloaded', target: 'Settling' },
+      { guard: 'reloaded', target: 'Settling', actions: update('ensureDeadline') },
+      { guard: 'letGo', target: 'Requeued' },
       { guard: 'neverRan', target: 'Releasing', actions: [update('dropIntent'), update('failUnstarted')] },
       fails('reloadFailed', 'failReload'),
       stays('newlySuspect', 'restartClock'),

@@ -71,6 +71,8 @@ export const nodeUpdates = {
     deadline: deadline(args),
   }),
   recordIntent: (args: NodeArgs): Update => ({ ...trigger(args), baseline: args.event.facts.baseline }),
+  /** Work that had no time limit is done, and the wait for health has one. */
+  ensureDeadline: (args: NodeArgs): Update => ({ deadline: args.context.deadline ?? deadline(args) }),
   adoptReload: (args: NodeArgs): Update => ({
     ...trigger(args),
     ...NO_CONTENTION,
@@ -81,6 +83,7 @@ export const nodeUpdates = {
   recordResult: ({ context, event }: NodeArgs): Update => ({
     baseline: { ...context.baseline, ...event.facts.result },
     waitingSince: undefined,
+    deadline: event.settings.traits.attended ? undefined : context.deadline,
     ...NO_CONTENTION,
   }),
   toggleRemoving: ({ context }: NodeArgs): Update => ({ removing: context.removing ? undefined : true }),

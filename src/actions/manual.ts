@@ -1,0 +1,28 @@
+import { stepOf } from '../api/nodereload/steps.ts';
+import { holdFacts } from '../cluster/holds.ts';
+import type { Action, Mechanism, Parts } from './action.ts';
+import { NodeTarget } from './targets/node.ts';
+
+/** Hands the drained Node over. The Node records that, so that it stays cordoned whatever becomes of the run. */
+function handOver({ cluster, nodePods, holds }: Parts): Mechanism {
+  return {
+    async trigger(run, node, { stayingPods }) {
+      const refusal = await nodePods.confirm(run, node, stayingPods);
+      if (!refusal) await holds.record(run, node.nodeID, { quarantined: true });
+      return refusal;
+    },
+    evidence(run, node) {
+      const { nodeID, baseline, triggeredAt } = node;
+      const { quarantined } = holdFacts(run, cluster.caches.nodes.get(nodeID));
+      if (!baseline || !(quarantined || stepOf(node).trigger === 'Accepted')) return {};
+      if (run.spec.doneNodes?.includes(nodeID)) return { reported: { state: 'done' } };
+      const message = `it is handed over, and waits for a person. Add it to spec.doneNodes, or run: kubectl nodereload release ${nodeID}`;
+      return triggeredAt ? { reported: { state: 'running', message } } : {};
+    },
+  };
+}
+
+/** Drains a Node, and leaves the work to a person or another tool. */
+export function manualAction(parts: Parts): Action {
+  return { target: new NodeTarget(parts), mechanism: handOver(parts), proof: 'Reported' };
+}
