@@ -1,5 +1,5 @@
 import fc, { type Arbitrary } from 'fast-check';
-import { STEPS } from '../../src/api/nodereload/steps.ts';
+import { type Step, STEPS } from '../../src/api/nodereload/steps.ts';
 import { type ActionName, ACTIONS } from '../../src/api/nodereload/traits.ts';
 import * as plan from './schedule.ts';
 
@@ -96,18 +96,17 @@ const controllerFaults: [number, Arbitrary<plan.Happening>][] = [
     record({ type: fc.constantFrom('stallWatch', 'breakWatch'), on: fc.constantFrom(...plan.WATCHED), ms: duration }),
   ],
 ];
+const denial = (of: Arbitrary<plan.Denial['of']>) =>
+  record<plan.Denial>({
+    type: fc.constant('deny'),
+    of,
+    answer: fc.constantFrom<plan.Denial['answer']>(400, 403, 500, 'unreachable'),
+    ms: duration,
+  });
 const deeds: [number, Arbitrary<plan.Happening>][] = [
   [5, record({ type: fc.constantFrom(...plan.NODE_EVENTS, ...plan.CLUSTER_EVENTS), ms: duration })],
   [5, record({ type: fc.constantFrom(...plan.RUN_EVENTS, 'retry', 'pause'), ms: duration })],
-  [
-    1,
-    record<plan.Denial>({
-      type: fc.constant('deny'),
-      of: fc.constantFrom('evictions', 'jobs'),
-      answer: fc.constantFrom<plan.Denial['answer']>(400, 403, 500, 'unreachable'),
-      ms: duration,
-    }),
-  ],
+  [1, denial(fc.constantFrom('evictions', 'jobs'))],
 ];
 
 const incident = (what: Arbitrary<plan.Happening>) =>
@@ -174,4 +173,70 @@ const parallelDrains = record<plan.Schedule>({
   incidents: fc.array(incident(weighted(...controllerFaults)), { maxLength: 3 }),
 });
 
-export const schedules: Arbitrary<plan.Schedule> = weighted([24, anything], [1, parallelDrains]);
+const befalls = (steps: Step[], what: Arbitrary<plan.Happening>) =>
+  fc.tuple(incident(what), fc.constantFrom(...steps)).map(([one, step]): plan.Incident => ({ ...one, at: 0, step }));
+const some = (one: Arbitrary<plan.Incident>, maxLength: number) => fc.array(one, { maxLength, size: 'max' });
+const anyHappening = weighted(...controllerFaults, ...deeds);
+
+/** A small cluster with one run that starts at once, and these incidents. */
+const around = (action: Arbitrary<ActionName>, incidents: Arbitrary<plan.Incident[]>) =>
+  fc.tuple(anything, run(action), node, incidents).map(([rest, one, spare, chosen]): plan.Schedule => ({
+    ...rest,
+    nodes: [...rest.nodes.slice(0, 2), spare],
+    runs: [{ ...one, at: undefined, paused: undefined, nodes: [0, 1] }],
+    incidents: chosen,
+  }));
+
+/** The outcome of a trigger is unknown, and its repeat may be refused. */
+const doubtfulTriggers = around(
+  fc.constantFrom<ActionName>('Reboot', 'Reboot', 'HostCommand', 'Job'),
+  fc
+    .tuple(
+      record<plan.Mishap>({
+        type: fc.constantFrom('lateWrite', 'crashDuring', 'lostReply'),
+        on: fc.constant('jobs'),
+        ms: fc.constantFrom(3000, 15_000),
+      }),
+      denial(fc.constant('jobs')),
+      some(befalls(['Triggering'], anyHappening), 3),
+    )
+    .map(([mishap, refusal, more]) => [
+      { at: 0, step: 'Triggering', what: mishap },
+      { at: 0, step: 'Triggering', what: refusal },
+      ...more,
+    ]),
+);
+
+/** A node fails, more goes wrong while the run rests, and someone retries. */
+const retries = fc
+  .tuple(
+    around(fc.constantFrom(...ACTIONS, 'Reboot', 'Reboot'), some(incident(anyHappening), 3)),
+    fc.constantFrom(...plan.HARMFUL_CONDUCTS, 'fails', 'fails'),
+    rarely(2, duration),
+  )
+  .map(([{ nodes, incidents, ...rest }, conduct, downMs]): plan.Schedule => {
+    const later: plan.Incident[] = [{ at: 9999, delayMs: 1500, what: { type: 'retry' } }];
+    if (downMs) later.push({ at: 9999, node: 1, what: { type: 'turnUnhealthy', ms: downMs } });
+    return { ...rest, nodes: nodes.with(0, { ...nodes[0], conduct }), incidents: [...incidents, ...later] };
+  });
+
+/** Things change while a node waits for its pods. */
+const recoveries = fc
+  .tuple(
+    around(fc.constant('Reboot'), some(befalls(['Draining', 'Reloading', 'Verifying', 'Recovering'], anyHappening), 4)),
+    app,
+    startMs,
+  )
+  .map(([{ workloads, ...rest }, first, agentMs]): plan.Schedule => ({
+    ...rest,
+    workloads: { ...workloads, apps: [first], agent: workloads.agent ?? { startMs: agentMs } },
+  }));
+
+/** Chance alone would seldom reach the last four. */
+export const schedules: Arbitrary<plan.Schedule> = weighted(
+  [17, anything],
+  [1, parallelDrains],
+  [2, doubtfulTriggers],
+  [2, retries],
+  [3, recoveries],
+);
