@@ -169,8 +169,14 @@ const parallelDrains = record<plan.Schedule>({
       { minLength: 1, maxLength: 3, size: 'max' },
     ),
   }),
-  runs: fc.constantFrom(2, 3, 4).map((maxUnavailable) => [{ action: 'Reboot', maxUnavailable }]),
-  incidents: fc.array(incident(weighted(...controllerFaults)), { maxLength: 3 }),
+  runs: fc
+    .tuple(fc.constantFrom(2, 3, 4), off)
+    .map(([maxUnavailable, workloads]) => [{ action: 'Reboot', maxUnavailable, health: { workloads } }]),
+  // A failed eviction lets a younger node take some of the budgets that an older one needs.
+  incidents: fc.array(incident(weighted(...controllerFaults, [11, fc.constant({ type: 'serverError', on: 'pods' })])), {
+    maxLength: 3,
+    size: 'max',
+  }),
 });
 
 const befalls = (steps: Step[], what: Arbitrary<plan.Happening>) =>

@@ -9,13 +9,11 @@ describe('three apps with a replica on each of four Nodes, each under a budget o
   const world = cluster(4, quorum, { ...quorum, stateful: true }, quorum);
   const intact = { failures: [], limits: [], reloads: 4, fewest: { app0: 3, app1: 3, app2: 3 } };
 
-  test.each([
-    [2, 1],
-    [2, 2],
-    [3, 3],
-    [4, 4],
-  ])('are drained %i at once (seed %i)', async (maxUnavailable, seed) => {
-    expect(await observe(schedule([{ ...rebootAll, maxUnavailable }], [], { ...world, seed }))).toMatchObject(intact);
+  // The first eviction fails, so that a second node could take that budget while the first has the other two.
+  const stumble: Incident = { at: 0, what: { type: 'serverError', on: 'pods' } };
+
+  test.each([2, 4])('are drained %i at once', async (maxUnavailable) => {
+    expect(await observe(schedule([{ ...rebootAll, maxUnavailable }], [stumble], world))).toMatchObject(intact);
   });
 
   test('are drained at once through a crash and with a lagging watch', async () => {
@@ -29,7 +27,7 @@ describe('three apps with a replica on each of four Nodes, each under a budget o
       { ...reboot, nodes: [0, 1] },
       { ...reboot, nodes: [2, 3] },
     ];
-    expect(await observe(schedule(runs, [], world))).toMatchObject(intact);
+    expect(await observe(schedule(runs, [stumble], world))).toMatchObject(intact);
   });
 });
 

@@ -34,6 +34,7 @@ export type Promised =
   | 'no failure goes untold'
   | 'more at once is no worse'
   | 'awaited pods stay'
+  | 'a trigger in doubt keeps its node'
   | 'runs end or say why not'
   | 'nothing left behind'
   | 'no missed wake-up'
@@ -295,6 +296,6 @@ function attemptKey({ metadata, status }: StoredRun, nodeID: string): string {
   return `${metadata.uid}/${nodeID}/${attempt}`;
 }
 
-export function metadataOf({ metadata }: Job): { nodeID: string; attempt: number; role: string } {
+export function metadataOf({ metadata }: Job): { nodeID: string; attempt: number; role: string; deadline: string } {
   return JSON.parse(metadata.annotations?.[JOB_METADATA_ANNOTATION] ?? '{}');
 }

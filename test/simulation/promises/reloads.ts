@@ -3,7 +3,7 @@ import { RUN_UID_LABEL } from '../../../src/api/constants.ts';
 import type { Step } from '../../../src/api/nodereload/steps.ts';
 import { appOf, habitsOf } from '../world/apps.ts';
 import { roleOf } from '../world/kubelets.ts';
-import { type Call, hasEnded, isDaemon, type Pod, type StoredRun } from '../world/objects.ts';
+import { type Call, hasEnded, holderOf, isDaemon, type Job, type Pod, type StoredRun } from '../world/objects.ts';
 import type { World } from '../world/world.ts';
 import { type Ledger, metadataOf, type Reload } from './ledger.ts';
 import type { Cause } from './limits.ts';
@@ -31,7 +31,21 @@ export function watchReloads(world: World): void {
     if (before || !job || !call || !run) return;
     const { nodeID, role } = metadataOf(job);
     checkIntent(ledger, run, nodeID, [HOOK_STEPS[role] ?? 'Triggering'], call);
+    if (call.late && !HOOK_STEPS[role]) checkStillHeld(world, run, job, call);
   });
+}
+
+/** A Job that lands late, and could still do its work, must find its Node held, even if it is deleted before it starts. */
+function checkStillHeld({ objects, ledger, clock }: World, run: StoredRun, job: Job, call: Call): void {
+  const { nodeID, attempt, deadline } = metadataOf(job);
+  const node = objects.get('nodes', nodeID);
+  const isDone =
+    ledger.reloadsOf(run, nodeID).some((reload) => reload.attempt === attempt) ||
+    Math.max(ledger.renewedAt.get(`Reboot/${nodeID}`) ?? 0, ledger.goneAt.get(nodeID) ?? 0) > call.version;
+  const isGivenUp =
+    !objects.current('nodereloads', run) || run.metadata.deletionTimestamp || run.spec.skipNodes?.includes(nodeID);
+  if (isDone || isGivenUp || clock.now >= Date.parse(deadline) || holderOf(node) === run.metadata.uid) return;
+  ledger.breach('a trigger in doubt keeps its node', `${run.metadata.name} had released ${nodeID} when its Job landed`);
 }
 
 /** `gates.blockingPods` or `drain.waitFor` selects it. */

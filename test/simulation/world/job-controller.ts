@@ -64,7 +64,8 @@ export class JobController {
       return void this.clock.after(REACTS_MS, () => this.objects.patch('jobs', job, { status: { conditions } }));
     }
     this.clock.after(REACTS_MS, () => this.createPod(job));
-    const endsAt = startedAt + (job.spec?.activeDeadlineSeconds ?? 0) * 1000;
+    if (job.spec?.activeDeadlineSeconds === undefined) return;
+    const endsAt = startedAt + job.spec.activeDeadlineSeconds * 1000;
     const cancel = this.clock.after(endsAt - this.clock.now, () => {
       if (this.end(job, 'Failed', 'DeadlineExceeded')) this.collect('pods', job);
     });
