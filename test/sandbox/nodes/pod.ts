@@ -7,6 +7,9 @@ import type { PodRun } from './ledger.ts';
 import type { Machine } from './machine.ts';
 import * as statuses from './pod-status.ts';
 
+/** How a kubelet ends a pod that is deleted before it has started. */
+const NEVER_STARTED = { exitCode: 137, reason: 'ContainerStatusUnknown' };
+
 /** One pod on a simulated machine. `sync` moves it as far as the machine's behaviour and the time allow. */
 export class SimulatedPod {
   readonly name: string;
@@ -192,7 +195,7 @@ export class SimulatedPod {
     const { podsNeverStop, podStopMs } = this.machine.behaviour;
     if (this.phase !== 'ended') {
       if (!this.role && (podsNeverStop || !this.isDue(deletedAt + podStopMs))) return;
-      if (this.role) void this.end({ exitCode: 143 });
+      if (this.role) void this.end(this.phase === 'pending' ? NEVER_STARTED : { exitCode: 143 });
     }
     this.gone = true;
     const options = { gracePeriodSeconds: 0, preconditions: { uid: this.uid }, propagationPolicy: undefined };
