@@ -20,6 +20,9 @@ const podTemplate = { spec: { containers: [{ name: 'main', image: 'busybox' }] }
 const reboot = { action: 'Reboot', nodes };
 const staged = { ...reboot, settleTime: '1s', stages: [{ name: 'one' }, { name: 'two' }] };
 
+const withDrainedPod = { ...reboot, hooks: { drained: { podTemplate } } };
+const withRescue = { ...reboot, rescue: { after: '5m', podTemplate } };
+
 interface Right {
   verb: string;
   group: string;
@@ -119,6 +122,8 @@ describe('creating or editing a run', () => {
       CREATE_JOBS,
       needsJobs,
     ],
+    ['a drained pod needs to create Jobs', withDrainedPod, [RELOAD], CREATE_JOBS, needsJobs],
+    ['a rescue pod needs to create Jobs', withRescue, [RELOAD], CREATE_JOBS, needsJobs],
     [
       'RestartPod needs to delete pods',
       restart,
@@ -325,6 +330,8 @@ describe('a schedule', () => {
     ['needs reload', reboot, [], RELOAD, needsReload],
     ['with a pod needs reload', { action: 'Job', nodes, podTemplate }, [CREATE_JOBS], RELOAD, needsReload],
     ['with a pod needs to create Jobs', { action: 'Job', nodes, podTemplate }, [RELOAD], CREATE_JOBS, /create on jobs/],
+    ['with a drained pod needs to create Jobs', withDrainedPod, [RELOAD], CREATE_JOBS, /create on jobs/],
+    ['with a rescue pod needs to create Jobs', withRescue, [RELOAD], CREATE_JOBS, /create on jobs/],
     [
       'with a hook pod needs to create Jobs',
       { ...reboot, hooks: { after: { podTemplate } } },

@@ -1,4 +1,5 @@
 // A tick comes once a minute, so every test here shares the same one. Later ticks are for the unit tests.
+import { readFileSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { eventually, type FaultProxy, type Json, nodeList, type Scope, useSandbox } from '../sandbox/jest.ts';
 import { marksOn, UNMARKED } from './support/reboot.ts';
@@ -83,6 +84,12 @@ describe('with a tick to come', () => {
     const command = { action: 'HostCommand', command: ['true'], selector: scope.selector };
     await apply(scope, scheduleManifest('nightly', command, { timeZone: 'Asia/Kolkata' }));
     await expectStatus(scope, { phase: 'Idle', nextScheduleTime: expect.stringMatching(/-02-28T18:30:00Z$/) });
+  });
+
+  test('the example is accepted as it is', async () => {
+    const input = readFileSync('examples/nightly.yaml', 'utf8');
+    const { stdout } = await sandbox.kubectl(['apply', '--dry-run=server', '--filename=-'], { input });
+    expect(stdout).toContain('nodereloadschedule.nodereload.io/nightly created');
   });
 
   test('it reboots each node once, at its tick, and says so', async () => {

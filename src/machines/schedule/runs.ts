@@ -69,5 +69,5 @@ function nodesInNeed(runs: Run[], stored: number | undefined): number | undefine
   const latest = runs.findLast(({ status }) => status && (status.totalNodes > 0 || status.phase === 'Succeeded'));
   if (!latest?.status) return stored;
   const { pendingNodes, activeNodes, failedNodes } = latest.status;
-  return 'onlyIf' in latest.spec ? pendingNodes.length + activeNodes.length + failedNodes.length : undefined;
+  return latest.spec.onlyIf ? pendingNodes.length + activeNodes.length + failedNodes.length : undefined;
 }

@@ -19,6 +19,7 @@ describe('a failed node', () => {
     [{ reason: 'ReloadFailed', baseline }],
     [{ reason: 'HookFailed', baseline }],
     [{ reason: 'NodeLost' }],
+    [{ reason: 'StillNeeded' }],
     [{ reason: 'WorkloadsNotRecovered' }],
   ])('with %j blocks every later night, until it is skipped', async (node) => {
     const bench = await afterFirstNight(failed(node), { historyLimit: 0 });
@@ -158,4 +159,15 @@ test('a run that has just been retried is not pruned, although the watch has not
   await bench.edit({ historyLimit: 0 });
 
   expect(bench.runs).toEqual([runOf(1)]);
+});
+
+test('nodes in need are counted until a later run has checked them, also without any history', async () => {
+  const onlyIf = { anyOf: [{ fileExists: '/run/reboot-required' }] };
+  const status = { ...failed({ reason: 'DrainRefused' }), pendingNodes: [{ nodeID: 'b' }] };
+  const bench = await afterFirstNight(status, { historyLimit: 0 }, { onlyIf });
+  await bench.until(day(2, '22:01'));
+  expect([bench.runs, await bench.gauge('nodes_needing_reload')]).toEqual([[runOf(2)], 2]);
+
+  await bench.report(runOf(2));
+  expect(await bench.gauge('nodes_needing_reload')).toBe(0);
 });
