@@ -2,15 +2,17 @@ import { GROUP, NODE_RELOADS } from '../api/constants.ts';
 import { KubeClient } from '../kube/client/client.ts';
 import { hasCode } from '../kube/client/errors.ts';
 import { HttpTransport } from '../kube/client/http-transport.ts';
-import { pathOf } from '../kube/client/resources.ts';
+import { pathOf, type Resource } from '../kube/client/resources.ts';
 import type { RawRun } from '../model/run.ts';
+import { type NewObject, withRequester } from './requester.ts';
+import type { Format } from './terminal/output.ts';
 
 /** The flags that every command of the plugin has. */
 export interface CommonOptions {
   namespace?: string;
   context?: string;
   kubeconfig?: string;
-  output?: 'json' | 'yaml';
+  output?: Format;
 }
 
 export interface Session {
@@ -22,7 +24,9 @@ export interface Session {
 /** Flux undoes the edits of any manager whose name starts with `kubectl`, which would resume a paused run. */
 const FIELD_MANAGER = 'nodereload-plugin';
 
-export const CRD_MISSING = `the cluster has no resource ${NODE_RELOADS.plural}.${GROUP}; install the nodereload chart`;
+export function crdMissing({ plural }: Resource): string {
+  return `the cluster has no resource ${plural}.${GROUP}; install or upgrade the nodereload chart`;
+}
 
 export async function withCluster<T>(options: CommonOptions, work: (cluster: Session) => Promise<T>): Promise<T> {
   // Imported here, so that help and usage errors do not wait for the library.
@@ -62,15 +66,25 @@ export async function getRun({ client, namespace }: Session, name: string): Prom
   } catch (error) {
     if (!hasCode(error, 404)) throw error;
     const absent = `there is no run "${bareName(name)}" in namespace ${namespace}; list them with: kubectl get nr -A`;
-    throw new Error(isCrdMissing(error) ? CRD_MISSING : absent, { cause: error });
+    throw new Error(isCrdMissing(error) ? crdMissing(NODE_RELOADS) : absent, { cause: error });
   }
 }
 
 /** With strict field validation, as kubectl asks for it: a mistyped field is refused, not dropped. */
-export function createRun(
+export async function createRun(
   { client, namespace }: Session,
-  manifest: unknown,
-  { dryRun }: { dryRun: boolean },
+  manifest: NewObject,
+  { dryRun = false } = {},
 ): Promise<RawRun> {
-  return client.create(NODE_RELOADS, { namespace }, manifest, { dryRun, strict: true });
+  try {
+    return await client.create(NODE_RELOADS, { namespace }, await withRequester(client, manifest), {
+      dryRun,
+      strict: true,
+    });
+  } catch (error) {
+    if (isCrdMissing(error)) throw new Error(crdMissing(NODE_RELOADS), { cause: error });
+    const { name } = manifest.metadata;
+    if (!hasCode(error, 409) || !name) throw error;
+    throw new Error(`a run named "${name}" exists already, and a run is never repeated; choose another name`);
+  }
 }

@@ -5,6 +5,7 @@ import { refuseStrayWords } from './arguments.ts';
 import type { CommonOptions } from './cluster.ts';
 import type { EditName } from './edit/edits.ts';
 import type { PlanOptions } from './plan/command.ts';
+import type { ReportOptions } from './report/command.ts';
 import type { StartOptions } from './start/manifest.ts';
 
 interface Help {
@@ -29,7 +30,7 @@ function define(program: Command, name: string, help: Help): Command {
     .addHelpText('after', examplesText(help));
 }
 
-function withCommonFlags(command: Command, formats = ['json']): Command {
+function withCommonFlags(command: Command, formats = ['json', 'yaml']): Command {
   return command
     .option('-n, --namespace <name>', "the namespace of the run (default: the context's)")
     .option('--context <name>', 'the kubeconfig context to use')
@@ -43,7 +44,7 @@ function addPlan(program: Command): void {
   const command = define(program, 'plan', {
     summary: 'show what a manifest would do, and what would block it',
     description:
-      'Show the order, stages and waves of a run, and what would block it now. Nothing is stored. Exits with 2 if the run would fail or block.',
+      'Show the order, stages and waves of a run, and what would block it now. For a schedule, also its next ticks. Policies in the files apply to the runs. Nothing is stored. Exits with 2 if the run would fail or block.',
     examples: [
       ['Check a manifest, and apply it if nothing is in its way', 'plan -f run.yaml && kubectl apply -f run.yaml'],
       [
@@ -51,11 +52,13 @@ function addPlan(program: Command): void {
         'start patch --action Reboot -l pool=blue --dry-run \\\n    | kubectl nodereload plan -f -',
       ],
     ],
-  }).requiredOption(
-    '-f, --filename <file>',
-    'a YAML or JSON manifest, or - for standard input; may be repeated',
-    collect,
-  );
+  })
+    .requiredOption(
+      '-f, --filename <file>',
+      'a YAML or JSON manifest, a folder of them, or - for standard input; may be repeated',
+      collect,
+    )
+    .option('-R, --recursive', 'also read the folders inside a folder');
   withCommonFlags(command).action(async (options: PlanOptions) => {
     const { plan } = await import('./plan/command.ts');
     process.exitCode = await plan(options);
@@ -99,7 +102,7 @@ function addStart(program: Command): void {
     .addOption(new Option('--dry-run=client').implies({ dryRun: true }).hideHelp())
     .addOption(new Option('--dry-run=server').implies({ dryRun: true, onServer: true }).hideHelp())
     .addOption(new Option('-w, --watch', 'then follow the run, as status --watch does').conflicts('dryRun'));
-  withCommonFlags(command, ['json', 'yaml']).action(async (name: string, argv: string[], options: StartOptions) => {
+  withCommonFlags(command).action(async (name: string, argv: string[], options: StartOptions) => {
     refuseStrayWords(argv, process.argv);
     const { start } = await import('./start/command.ts');
     process.exitCode = await start(name, argv, options);
@@ -126,6 +129,18 @@ function addStatus(program: Command): void {
   });
 }
 
+function addReport(program: Command): void {
+  const command = define(program, 'report', {
+    summary: 'print the record of a run, for an audit',
+    description: "Print who asked for a run, and each node's outcome, times and kernel before and after.",
+    examples: [['Save the record for a spreadsheet', 'report new-kernel -o csv > new-kernel.csv']],
+  }).argument('<name>', RUN_NAME);
+  withCommonFlags(command, ['csv', 'json', 'markdown', 'yaml']).action(async (name: string, options: ReportOptions) => {
+    const { report } = await import('./report/command.ts');
+    process.exitCode = await report(name, options);
+  });
+}
+
 const EDITS: Record<EditName, Help & { operand?: [string, string] }> = {
   pause: {
     summary: 'start no more nodes for now',
@@ -149,7 +164,8 @@ const EDITS: Record<EditName, Help & { operand?: [string, string] }> = {
   },
   skip: {
     summary: 'give up on nodes',
-    description: 'Give up on nodes. A failed one loses its hold and keeps its cordon, and a Failed run resumes.',
+    description:
+      'Give up on nodes. A failed one loses its hold and keeps its cordon, and a Failed run resumes. One that is completed or not in need, and is down, no longer counts against maxUnavailable.',
     operand: ['<node...>', 'nodes of its plan'],
     examples: [['Go on without two nodes', 'skip new-kernel worker-2 worker-7']],
   },
@@ -175,5 +191,6 @@ export function addPluginCommands(program: Command): void {
   addPlan(program);
   addStart(program);
   addStatus(program);
+  addReport(program);
   for (const verb of Object.keys(EDITS)) addEdit(program, verb as EditName);
 }

@@ -2,10 +2,11 @@ import { NODE_RELOADS } from '../../api/constants.ts';
 import type { Spec } from '../../api/nodereload/spec.ts';
 import { printable } from '../../api/text.ts';
 import { hasCode } from '../../kube/client/errors.ts';
-import { type RawRun, readRun } from '../../model/run.ts';
+import { type RawRun, readRun, type Run } from '../../model/run.ts';
 import { type Session, type CommonOptions, getRun, qualifiedName, withCluster } from '../cluster.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
-import { print, toJson } from '../terminal/output.ts';
+import { healthyAmong } from '../health.ts';
+import { print, serialize } from '../terminal/output.ts';
 import { type Edit, type EditName, EDITORS } from './edits.ts';
 
 const MOST_TRIES = 20;
@@ -21,14 +22,17 @@ function patchSpec({ client }: Session, { metadata }: RawRun, change: Partial<Sp
 }
 
 /** Reads, decides and writes, and decides anew whenever someone else has edited the spec in between. */
-async function editRun(
+export async function editRun(
   cluster: Session,
   name: string,
-  decide: (raw: RawRun) => Edit,
+  decide: (run: Run) => Edit | Promise<Edit>,
 ): Promise<{ raw: RawRun; outcome: string }> {
   let raw = await getRun(cluster, name);
   for (let tries = 1; ; tries++) {
-    const { change, outcome } = decide(raw);
+    const run = readRun(raw);
+    if (run.defect !== undefined)
+      throw new Error(`${run.name} is stalled, and answers no edit: ${run.defect}. Put that right, or delete the run`);
+    const { change, outcome } = await decide(run);
     try {
       return { raw: change ? await patchSpec(cluster, raw, change) : raw, outcome };
     } catch (error) {
@@ -47,12 +51,10 @@ async function editRun(
 
 export function edit(verb: EditName, name: string, names: string[], options: CommonOptions): Promise<ExitCode> {
   return withCluster(options, async (cluster) => {
-    const { raw, outcome } = await editRun(cluster, name, (stored) => {
-      const run = readRun(stored);
-      if (run.defect === undefined) return EDITORS[verb](run, names);
-      throw new Error(`${run.name} is stalled, and answers no edit: ${run.defect}. Put that right, or delete the run`);
-    });
-    print([options.output ? toJson(raw) : printable(`${qualifiedName(raw)} ${outcome}`)]);
+    const { raw, outcome } = await editRun(cluster, name, async (run) =>
+      EDITORS[verb](run, names, verb === 'skip' ? await healthyAmong(cluster.client, run, names) : undefined),
+    );
+    print([options.output ? serialize(options.output, raw) : printable(`${qualifiedName(raw)} ${outcome}`)]);
     return EXIT.ok;
   });
 }

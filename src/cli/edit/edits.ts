@@ -1,5 +1,5 @@
 import type { Spec, Stage } from '../../api/nodereload/spec.ts';
-import { isFinished, plannedNodes } from '../../api/nodereload/status.ts';
+import { isCommitted, isFinished, plannedNodes } from '../../api/nodereload/status.ts';
 import { canonicalID } from '../../api/nodereload/traits.ts';
 import { count, listSome } from '../../api/text.ts';
 import type { Run } from '../../model/run.ts';
@@ -12,7 +12,8 @@ export interface Edit {
   outcome: string;
 }
 
-export type Editor = (run: Run, names: string[]) => Edit;
+/** `healthy` has those of the named nodes that are known to be healthy now. */
+export type Editor = (run: Run, names: string[], healthy?: ReadonlySet<string>) => Edit;
 
 function isCancelled({ spec, status }: Run): boolean {
   return spec.state === 'Cancelled' || status?.cancelled === true;
@@ -44,7 +45,7 @@ function refuseIfFinished(run: Run): void {
 const pause: Editor = (run) => {
   refuseIfFinished(run);
   if (run.spec.state === 'Paused') return { outcome: 'is paused already' };
-  const finishing = run.status?.activeNodes.filter((node) => node.triggeredAt).map(({ nodeID }) => nodeID) ?? [];
+  const finishing = run.status?.activeNodes.filter(isCommitted).map(({ nodeID }) => nodeID) ?? [];
   const note = finishing.length > 0 ? `; triggered nodes finish first: ${listSome(finishing)}` : '';
   return { change: { state: 'Paused' }, outcome: `paused${note}` };
 };
@@ -83,7 +84,7 @@ function plannedIDs({ name, spec, status }: Run): string[] {
   return nodes.map(({ nodeID }) => nodeID);
 }
 
-const skip: Editor = (run, names) => {
+const skip: Editor = (run, names, healthy) => {
   const { name, spec, status } = run;
   const spelling = new Map(plannedIDs(run).map((id) => [canonicalID(spec.action, id), id]));
   const nodeIDs = [...new Set(names.map((given) => spelling.get(canonicalID(spec.action, given)) ?? given))];
@@ -94,19 +95,33 @@ const skip: Editor = (run, names) => {
   if (unknown.length > 0) {
     throw new Error(`the plan of ${name} has no node ${listSome(unknown)}; it has ${listSome([...spelling.values()])}`);
   }
-  // Even a cancelled run lets go of a failed node that it still holds.
-  const kept = status && [...status.failedNodes, ...status.pendingNodes].filter(({ held }) => held);
+  // Even a cancelled run lets go of a node that it still holds.
+  const kept = status && [
+    ...status.activeNodes,
+    ...[...status.failedNodes, ...status.pendingNodes].filter(({ held }) => held),
+  ];
   const onlyHeld = among(kept).length === nodeIDs.length;
   if (!onlyHeld || run.deleting) refuseIfOver(run);
-  const completed = among(status?.completedNodes);
-  if (completed.length > 0) throw new Error(`${name} has reloaded ${listSome(completed)} already`);
+  const listed = new Set(spec.skipNodes);
+  const notNeeded = status?.skippedNodes.filter(({ reason }) => reason === 'NotNeeded');
+  const needless = (nodes?: { nodeID: string }[]): string =>
+    listSome(among(nodes).filter((id) => healthy?.has(id) && !listed.has(id)));
+  const onlyIfDown = 'such a node can be skipped only while it is down';
+  const [completed, spared] = [needless(status?.completedNodes), needless(notNeeded)];
+  if (completed) throw new Error(`${name} has reloaded ${completed} already; ${onlyIfDown}`);
+  if (spared) throw new Error(`${name} found ${spared} not in need; ${onlyIfDown}`);
 
-  const gone = new Set([...(spec.skipNodes ?? []), ...among(status?.skippedNodes)]);
+  const gone = new Set([...listed, ...among(status?.skippedNodes.filter(({ reason }) => reason !== 'NotNeeded'))]);
   const added = nodeIDs.filter((id) => !gone.has(id));
   if (added.length === 0) return { outcome: `skips ${listSome(nodeIDs)} already` };
-  const triggered = among(status?.activeNodes.filter((node) => node.triggeredAt));
-  const note = triggered.length > 0 ? `; triggered already, and skipped only on failure: ${listSome(triggered)}` : '';
-  return { change: { skipNodes: [...(spec.skipNodes ?? []), ...added] }, outcome: `skips ${listSome(added)}${note}` };
+  const triggered = among(status?.activeNodes.filter(isCommitted));
+  const over = [...among(status?.completedNodes), ...among(notNeeded)];
+  const notes = [
+    `skips ${listSome(added)}`,
+    triggered.length > 0 && `triggered already, and skipped only on failure: ${listSome(triggered)}`,
+    over.length > 0 && `no longer counted against maxUnavailable: ${listSome(over)}`,
+  ];
+  return { change: { skipNodes: [...(spec.skipNodes ?? []), ...added] }, outcome: notes.filter(Boolean).join('; ') };
 };
 
 const approve: Editor = (run, names) => {

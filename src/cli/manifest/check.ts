@@ -1,12 +1,18 @@
 // Judges a spec with no API server, by the schema and the CEL rules from which the CRD is made.
 import { evaluate } from '@marcbachmann/cel-js';
 import type * as z from 'zod';
-import { resourceSchema, type SchemaNode } from '../../api/crd.ts';
+import { type Kind, resourceSchema, type SchemaNode } from '../../api/crd.ts';
 import type { Rule } from '../../api/fields.ts';
 import { NODE_RELOAD } from '../../api/nodereload/kind.ts';
 import { type Spec, specSchema } from '../../api/nodereload/spec.ts';
+import { POLICY } from '../../api/policy/kind.ts';
+import { type PolicySpec, policySpecSchema } from '../../api/policy/spec.ts';
+import { SCHEDULE } from '../../api/schedule/kind.ts';
+import { type ScheduleSpec, scheduleSpecSchema } from '../../api/schedule/spec.ts';
 import { listSome } from '../../api/text.ts';
 import { specFault } from '../../machines/run/spec-faults.ts';
+import { scheduleFault } from '../../machines/schedule/template.ts';
+import { readPolicyRules } from '../../model/policy.ts';
 import { isObject } from './documents.ts';
 
 interface Place {
@@ -48,7 +54,16 @@ function brokenRules({ path, value, schema }: Place): string[] {
     .map(({ message }) => `${path}: ${message}`);
 }
 
-function describeIssue({ path, message }: z.core.$ZodIssue): string {
+/** The commonest slip, for which the API server says only that an object is expected. */
+function bareNode({ path, value }: Place): string[] {
+  if (!/\.nodes\[\d+\]$/.test(path) || !['string', 'number'].includes(typeof value)) return [];
+  return [`${path}: write each node as "- nodeID: ${String(value)}", not as its bare name`];
+}
+
+function describeIssue(issue: z.core.$ZodIssue): string {
+  const { path } = issue;
+  const isHuge = issue.code === 'too_big' && issue.maximum === Number.MAX_SAFE_INTEGER;
+  const message = isHuge ? `must be a whole number of at most ${Number.MAX_SAFE_INTEGER}` : issue.message;
   return `spec${path.map((part) => (typeof part === 'number' ? `[${part}]` : `.${String(part)}`)).join('')}: ${message}`;
 }
 
@@ -60,19 +75,56 @@ function withoutNulls(value: unknown): unknown {
   return Object.fromEntries(fields.map(([field, child]) => [field, withoutNulls(child)]));
 }
 
-function refuse(faults: string[]): void {
-  if (faults.length > 0) throw new Error(listSome(faults, 5));
+function refuse(faults: string | string[] | undefined): void {
+  const found = [faults ?? []].flat();
+  if (found.length > 0) throw new Error(listSome(found, 5));
+}
+
+function placesOf(kind: Kind, value: unknown): Place[] {
+  return [...placesIn({ path: 'spec', value, schema: resourceSchema(kind).properties?.spec })];
+}
+
+export function refuseBareNodes(kind: Kind, written: unknown): void {
+  refuse(placesOf(kind, written).flatMap(bareNode)[0]);
+}
+
+function checkSchema<T>(kind: Kind, schema: z.ZodType<T>, written: unknown): T {
+  const value = withoutNulls(written);
+  refuse(placesOf(kind, value).flatMap(unknownField));
+  refuseBareNodes(kind, value);
+  const result = schema.safeParse(value);
+  if (!result.success) throw new Error(listSome([...new Set(result.error.issues.map(describeIssue))], 5));
+  // The rules rely on the defaults.
+  refuse(placesOf(kind, result.data).flatMap(brokenRules));
+  return result.data;
 }
 
 /** The spec with its defaults, or an error that names what the API server or the controller would refuse. */
 export function checkSpec(written: unknown): Spec {
-  const value = withoutNulls(written);
-  const places = [...placesIn({ path: 'spec', value, schema: resourceSchema(NODE_RELOAD).properties?.spec })];
-  refuse(places.flatMap(unknownField));
-  const { data: spec, error } = specSchema.safeParse(value);
-  if (!spec) throw new Error(listSome(error.issues.map(describeIssue), 5));
-  refuse(places.flatMap(brokenRules));
-  const fault = specFault(spec);
-  if (fault) throw new Error(fault);
+  const spec = checkSchema(NODE_RELOAD, specSchema, written);
+  refuse(specFault(spec));
   return spec;
+}
+
+export function checkScheduleSpec(written: unknown, now: number): ScheduleSpec {
+  const spec = checkSchema(SCHEDULE, scheduleSpecSchema, written);
+  refuse(scheduleFault(spec, now));
+  return spec;
+}
+
+export function checkPolicySpec(written: unknown): PolicySpec {
+  const spec = checkSchema(POLICY, policySpecSchema, written);
+  refuse(readPolicyRules('', spec).defect);
+  return spec;
+}
+
+const NAME = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+const LONGEST_NAME = 253;
+
+/** The API server's own refusal quotes a regular expression. */
+export function checkName(name: string): void {
+  if (name.length <= LONGEST_NAME && NAME.test(name)) return;
+  throw new Error(
+    `"${name}" is not a valid name; use up to ${LONGEST_NAME} lowercase letters, digits, "-" and ".", with a letter or digit at each end, such as new-kernel`,
+  );
 }

@@ -60,6 +60,9 @@ function hintAbout(text: string): string {
 /** kubectl would silently take the last of two, which for a list of nodes is not safe to guess. */
 const REPEATED_KEY = 'this field is given twice; keep one, or put --- between two objects';
 
+/** Enough for one alias on each node of the largest plan, and far too few for aliases that multiply each other. */
+const MOST_ALIASES = 10_000;
+
 function itemsOf(document: unknown): unknown[] {
   const isList = isObject(document) && String(document.kind).endsWith('List') && Array.isArray(document.items);
   return isList ? (document.items as unknown[]) : [document];
@@ -85,9 +88,10 @@ export function parseObjects(bytes: Buffer): Fields[] {
     const start = document.contents?.range[0] ?? 0;
     let value: unknown;
     try {
-      value = document.toJS();
+      value = document.toJS({ maxAliasCount: MOST_ALIASES });
     } catch (cause) {
-      throw at(start, messageOf(cause));
+      const tooMany = `its aliases expand more than ${MOST_ALIASES} times; write the values out`;
+      throw at(start, messageOf(cause).startsWith('Excessive alias count') ? tooMany : messageOf(cause));
     }
     return (value === null ? [] : itemsOf(value)).map((item) => {
       if (isObject(item) && item.apiVersion && item.kind) return item;

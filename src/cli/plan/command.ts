@@ -1,54 +1,64 @@
-import type { Spec } from '../../api/nodereload/spec.ts';
-import type { Run } from '../../model/run.ts';
-import { settingsOf } from '../../model/settings.ts';
+import { NODE_RELOADS } from '../../api/constants.ts';
+import { POLICIES } from '../../api/policy/kind.ts';
+import type { PolicyRules } from '../../model/policy.ts';
 import { messageOf } from '../../util/errors.ts';
 import { type Session, type CommonOptions, withCluster } from '../cluster.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
 import { type Manifest, readManifests } from '../manifest/read.ts';
-import { print, toJson } from '../terminal/output.ts';
+import { print, serialize } from '../terminal/output.ts';
 import { screenOf } from '../terminal/screen.ts';
-import { forecast } from './forecast.ts';
-import { isObstacle, type Report } from './report.ts';
-import { survey } from './survey.ts';
-import { validate } from './validation.ts';
-import { planView } from './view.ts';
+import { planPolicy } from './policy.ts';
+import { isObstacle, type PolicyReport, type Report } from './report.ts';
+import { planRun, planSchedule } from './run.ts';
+import { planView, policyView } from './view.ts';
 
 export interface PlanOptions extends CommonOptions {
   filename: string[];
+  recursive?: boolean;
 }
 
-function unstoredRun(namespace: string, name: string, spec: Spec): Run {
-  const metadata = {
-    uid: 'plan',
-    resourceVersion: '',
-    generation: 1,
-    createdAt: 0,
-    deleting: false,
-    finalizers: [],
-    protected: false,
-  };
-  return { ...metadata, namespace, name, spec, settings: settingsOf(spec) };
+function naming<T>({ source, name }: Manifest, work: Promise<T>): Promise<T> {
+  return work.catch((error: unknown) => {
+    throw new Error(`${source}: ${name}: ${messageOf(error)}`, { cause: error });
+  });
 }
 
-async function planOne(cluster: Session, manifest: Manifest, flag: string | undefined): Promise<Report> {
+function sessionFor(cluster: Session, manifest: Manifest, flag: string | undefined): Session {
   const { source, name, namespace = cluster.namespace } = manifest;
   if (flag && flag !== namespace) {
     throw new Error(`${source}: ${name} is in namespace ${namespace}, and --namespace says ${flag}; leave one out`);
   }
-  const validation = await validate({ ...cluster, namespace }, manifest).catch((error: unknown) => {
-    throw new Error(`${source}: ${name}: ${messageOf(error)}`, { cause: error });
-  });
-  const run = unstoredRun(namespace, name, validation.spec);
-  return forecast(run, await survey(cluster.client, run), validation);
+  return { ...cluster, namespace };
+}
+
+/** Policies come first, since they apply to every run in the files. */
+async function* reports(
+  cluster: Session,
+  manifests: Manifest[],
+  flag: string | undefined,
+): AsyncGenerator<Report | PolicyReport> {
+  const policies: PolicyRules[] = [];
+  for (const manifest of manifests.filter(({ resource }) => resource === POLICIES)) {
+    const { rules, report } = await naming(manifest, planPolicy(cluster, manifest));
+    policies.push(rules);
+    yield report;
+  }
+  for (const manifest of manifests.filter(({ resource }) => resource !== POLICIES)) {
+    const planOne = manifest.resource === NODE_RELOADS ? planRun : planSchedule;
+    yield await naming(manifest, planOne(sessionFor(cluster, manifest, flag), manifest, policies));
+  }
 }
 
 export async function plan(options: PlanOptions): Promise<ExitCode> {
-  const manifests = (await Promise.all(options.filename.map(readManifests))).flat();
+  const { filename, output, namespace } = options;
+  const manifests = (await Promise.all(filename.map((path) => readManifests(path, options)))).flat();
   return withCluster(options, async (cluster) => {
     let code: ExitCode = EXIT.ok;
-    for (const [index, manifest] of manifests.entries()) {
-      const report = await planOne(cluster, manifest, options.namespace);
-      print(options.output ? [toJson(report)] : [...(index > 0 ? [''] : []), ...planView(screenOf(), report)]);
+    let gap: string[] = [];
+    for await (const report of reports(cluster, manifests, namespace)) {
+      if (output) print([...gap, serialize(output, report)]);
+      else print([...gap, ...('waves' in report ? planView(screenOf(), report) : policyView(screenOf(), report))]);
+      gap = output === 'json' ? [] : [output ? '---' : ''];
       if (report.findings.some(isObstacle)) code = EXIT.failed;
     }
     return code;

@@ -1,11 +1,13 @@
 import { formatDuration, shortTimestamp } from '../../api/duration.ts';
 import type { Status } from '../../api/nodereload/status.ts';
-import { listSome } from '../../api/text.ts';
+import { count, listSome } from '../../api/text.ts';
 import { assess, type Assessment } from '../../machines/node/assess.ts';
 import type { Drain } from '../../machines/node/drain.ts';
+import { capOf } from '../../machines/policy/limits.ts';
+import { nodesAtOnce } from '../../machines/rules/availability.ts';
 import { emptyStatus } from '../../machines/run/initialize.ts';
 import { firstEntry } from '../../machines/run/queue.ts';
-import { beginReconcile } from '../../machines/run/reconcile.ts';
+import { beginReconcile, type Reconcile } from '../../machines/run/reconcile.ts';
 import { windowState } from '../../machines/run/windows.ts';
 import type { World } from '../../model/facts.ts';
 import { hasFinished } from '../../model/pods.ts';
@@ -91,6 +93,20 @@ export function* aboutNodes(run: Run, survey: Survey, { pendingNodes, failedNode
   const nodeIDs = pendingNodes.map(({ nodeID }) => nodeID);
   for (const nodeID of nodeIDs) yield* aboutNode(run, survey, nodeID);
   yield* aboutEvictions(run, survey, nodeIDs);
+}
+
+/** The policies that make the waves narrower than the run's own maxUnavailable would. */
+export function* aboutCaps(reconcile: Reconcile): Generator<Finding> {
+  const { run, status, world } = reconcile;
+  if (run.settings.traits.target !== 'Node') return;
+  for (const policy of world.policies()) {
+    const selected = new Set(world.nodeIDsWhere(policy.selector));
+    const cap = capOf(policy, selected.size) ?? Infinity;
+    const planned = status.pendingNodes.filter(({ nodeID }) => selected.has(nodeID));
+    if (cap >= Math.min(nodesAtOnce(reconcile), planned.length)) continue;
+    const message = `NodeReloadPolicy ${policy.name} lets only ${cap} of its ${count(selected.size, 'Node')} be unavailable at once.`;
+    yield finding('Note', 'PolicyCap', message);
+  }
 }
 
 export function* aboutSpec({ spec }: Run, now: number): Generator<Finding> {

@@ -1,3 +1,4 @@
+import { NODE_RELOADS } from '../../api/constants.ts';
 import { needOf } from '../../machines/need/answer.ts';
 import { nodesAtOnce } from '../../machines/rules/availability.ts';
 import type { Answers } from '../../machines/run/checks.ts';
@@ -7,10 +8,9 @@ import { beginReconcile, type Reconcile } from '../../machines/run/reconcile.ts'
 import { planWarnings } from '../../machines/run/warnings.ts';
 import type { Answer, Candidate } from '../../model/facts.ts';
 import type { Run } from '../../model/run.ts';
-import { aboutNodes, aboutSpec, notChecked } from './findings.ts';
+import { aboutCaps, aboutNodes, aboutSpec, notChecked } from './findings.ts';
 import { type Finding, type Report, SEVERITIES } from './report.ts';
 import type { Survey } from './survey.ts';
-import type { Validation } from './validation.ts';
 import { rehearse } from './waves.ts';
 
 /** Only the controller runs checks on hosts, so a Node that its kernel does not settle is taken to be in need. */
@@ -21,7 +21,7 @@ function answerWithoutJobs({ run, world }: Reconcile, candidates: Candidate[]): 
 }
 
 /** Plans a run as the controller would on its first reconcile, and keeps the result to itself. */
-export function forecast(run: Run, survey: Survey, validation: Validation): Report {
+export function forecast(run: Run, survey: Survey, validation: Pick<Report, 'checkedBy' | 'findings'>): Report {
   const { world } = survey;
   const reconcile = beginReconcile(run, emptyStatus(run), world);
   const problem = initialize(reconcile, answerWithoutJobs);
@@ -41,12 +41,18 @@ export function forecast(run: Run, survey: Survey, validation: Validation): Repo
       message: `Wave ${standstill.wave}: ${standstill.message}`,
     });
   }
-  findings.push(...aboutNodes(run, survey, status), ...aboutSpec(run, world.now), ...notChecked(run, survey));
+  findings.push(
+    ...aboutCaps(reconcile),
+    ...aboutNodes(run, survey, status),
+    ...aboutSpec(run, world.now),
+    ...notChecked(run, survey),
+  );
 
   const stages = (status.totalNodes > 0 ? (run.spec.stages ?? []) : []).map(({ name, requireApproval, soak }) => {
     return { name, nodes: status.pendingNodes.filter(({ stage }) => stage === name).length, requireApproval, soak };
   });
   return {
+    kind: NODE_RELOADS.kind,
     namespace: run.namespace,
     name: run.name,
     action: run.spec.action,

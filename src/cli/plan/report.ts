@@ -1,3 +1,4 @@
+import type { PolicyStatus } from '../../api/policy/status.ts';
 import type { Wave } from './waves.ts';
 
 /** `Fails`: a node or the run would fail. `Blocks`: it would stand still until something is fixed. `Waits`: as the spec asks. */
@@ -21,6 +22,7 @@ export interface StagePlan {
 
 /** What `plan` prints, and with `-o json` its very form. */
 export interface Report {
+  kind: string;
   namespace: string;
   name: string;
   action: string;
@@ -32,7 +34,14 @@ export interface Report {
   stages: StagePlan[];
   waves: Wave[];
   findings: Finding[];
+  /** Of a schedule. The rest is then about the run of its first tick. */
+  timetable?: { schedule: string; timeZone: string; nextTicks: string[] };
 }
+
+export interface PolicyReport
+  extends
+    Pick<Report, 'kind' | 'name' | 'checkedBy' | 'findings'>,
+    Pick<PolicyStatus, 'selected' | 'unavailable' | 'maxUnavailable' | 'frozen' | 'message'> {}
 
 export function isObstacle({ severity }: Finding): boolean {
   return severity === 'Fails' || severity === 'Blocks';

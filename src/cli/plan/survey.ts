@@ -12,6 +12,7 @@ import { createToolkit, type ServiceOptions } from '../../controllers/nodereload
 import type { KubeClient } from '../../kube/client/client.ts';
 import { hasCode } from '../../kube/client/errors.ts';
 import type { World } from '../../model/facts.ts';
+import type { PolicyRules } from '../../model/policy.ts';
 import type { Run } from '../../model/run.ts';
 import type { Http } from '../../services/http.ts';
 import { systemClock } from '../../util/clock.ts';
@@ -41,7 +42,8 @@ function resourcesFor({ spec, settings: { traits, drain } }: Run): string[] {
   return spec.gates?.blockingPods ? ['nodes', 'pods'] : ['nodes'];
 }
 
-export async function survey(client: KubeClient, run: Run): Promise<Survey> {
+/** `policies` are not stored yet. Each replaces the stored one of its name. */
+export async function survey(client: KubeClient, run: Run, policies: PolicyRules[]): Promise<Survey> {
   const caches = createCaches();
   const cluster = { client, caches, clock: systemClock, namespace: '', hostPod: { image: '' } };
   const toolkit = createToolkit(cluster, noHttp, NOWHERE);
@@ -73,5 +75,7 @@ export async function survey(client: KubeClient, run: Run): Promise<Survey> {
   const candidates = run.spec.instaclustr?.clusterID
     ? undefined
     : await toolkit.actions[run.spec.action].target.candidates(run);
-  return { world: observer.world(run, { ...blankMemory(runner), candidates }), caches, unread };
+  const world = observer.world(run, { ...blankMemory(runner), candidates });
+  const byName = new Map([...world.policies(), ...policies].map((policy) => [policy.name, policy]));
+  return { world: { ...world, policies: () => [...byName.values()] }, caches, unread };
 }

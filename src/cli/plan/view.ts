@@ -1,7 +1,8 @@
+import { DateTime } from 'luxon';
 import { count } from '../../api/text.ts';
 import { sections, table, type Tint, wrap } from '../terminal/layout.ts';
 import type { Screen } from '../terminal/screen.ts';
-import { type Finding, isObstacle, type Report, type Severity } from './report.ts';
+import { type Finding, isObstacle, type PolicyReport, type Report, type Severity } from './report.ts';
 
 /** A terminal gets the ends of a long list. A pipe gets all of it. */
 const MOST_WAVES = 15;
@@ -38,7 +39,7 @@ function abridge(findings: Finding[]): Finding[] {
   });
 }
 
-function findingTable(screen: Screen, { findings }: Report): string[] {
+function findingTable(screen: Screen, { findings }: Report | PolicyReport): string[] {
   const { red, yellow, cyan, dim } = screen.paint;
   const tints: Record<Severity, Tint> = { Fails: red, Blocks: yellow, Waits: cyan, Note: dim };
   const rows = (screen.isTerminal ? abridge(findings) : findings).map(({ severity, reason, message }) => ({
@@ -48,18 +49,39 @@ function findingTable(screen: Screen, { findings }: Report): string[] {
   return rows.length > 0 ? table(screen, ['EFFECT', 'REASON', 'MESSAGE'], rows) : [];
 }
 
-function conclusion({ paint }: Screen, { findings }: Report): string {
+function conclusion({ paint }: Screen, { findings }: Report | PolicyReport): string {
   const obstacles = findings.filter(isObstacle).length;
   if (obstacles > 0) return paint.red(`Found ${count(obstacles, 'obstacle')}.`);
   const partly = findings.some(({ reason }) => reason === 'NotChecked');
   return paint.green(partly ? 'Found no obstacle in what could be checked.' : 'Found no obstacle.');
 }
 
+function tickList(screen: Screen, { namespace, name, timetable }: Report): string[] {
+  if (!timetable) return [];
+  const { schedule, timeZone: zone, nextTicks } = timetable;
+  const rows = nextTicks.map((tick) => ({
+    cells: [DateTime.fromISO(tick, { zone, locale: 'en-US' }).toFormat('ccc yyyy-MM-dd HH:mm ZZ'), tick],
+  }));
+  return sections(
+    wrap(`${namespace}/${name}: schedule "${schedule}" in ${zone}`, screen.width).map(screen.paint.bold),
+    table(screen, ['NEXT TICKS', 'UTC'], rows),
+  );
+}
+
+export function policyView(screen: Screen, report: PolicyReport): string[] {
+  const title = wrap(`${report.name}: policy`, screen.width).map(screen.paint.bold);
+  return sections([...title, ...wrap(report.message, screen.width)], findingTable(screen, report), [
+    conclusion(screen, report),
+  ]);
+}
+
 export function planView(screen: Screen, report: Report): string[] {
   const { namespace, name, action, totalNodes, nodesAtOnce, waves } = report;
   const size = ` of ${count(totalNodes, 'node')} in ${count(waves.length, 'wave')}, at most ${nodesAtOnce} at once`;
-  const title = wrap(`${namespace}/${name}: ${action}${totalNodes > 0 ? size : ''}`, screen.width);
+  const subject = report.timetable ? 'Its first run' : `${namespace}/${name}`;
+  const title = wrap(`${subject}: ${action}${totalNodes > 0 ? size : ''}`, screen.width);
   return sections(
+    tickList(screen, report),
     title.map(screen.paint.bold),
     stageTable(screen, report),
     waveTable(screen, report),

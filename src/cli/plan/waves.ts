@@ -1,4 +1,5 @@
 import type { PendingNode, Status } from '../../api/nodereload/status.ts';
+import { capOf } from '../../machines/policy/limits.ts';
 import { nodesAtOnce } from '../../machines/rules/availability.ts';
 import { selectNodes } from '../../machines/run/queue.ts';
 import { beginReconcile, type Wait } from '../../machines/run/reconcile.ts';
@@ -14,7 +15,7 @@ export interface Wave {
 
 export interface Rehearsal {
   waves: Wave[];
-  /** Where the queue would first stand still. The waves from there on assume that nothing is unhealthy or held. */
+  /** Where the queue would first stand still. The waves from there on assume that nothing is unhealthy, held or frozen. */
   standstill?: Wait & { wave: number };
 }
 
@@ -31,6 +32,27 @@ function fixed(world: World, isFixed: (nodeID: string) => boolean): World {
   };
 }
 
+/** Counts each policy's Nodes once. For a wave it is enough to look at the unavailable ones, and those up next. */
+function narrowPolicies(
+  world: World,
+): Pick<World, 'policies'> & { near: (next: PendingNode[]) => World['nodeIDsWhere'] } {
+  const isUnavailable = (nodeID: string): boolean =>
+    Boolean(world.target(nodeID)?.unhealthyReason ?? world.holder(nodeID));
+  const groups = world.policies().map((policy) => {
+    const members = world.nodeIDsWhere(policy.selector);
+    const rules = { ...policy, maxUnavailable: capOf(policy, members.length) };
+    return { rules, members: new Set(members), unavailable: members.filter(isUnavailable) };
+  });
+  return {
+    policies: () => groups.map(({ rules }) => rules),
+    near: (next) => (selector) => {
+      const group = groups.find(({ rules }) => rules.selector === selector);
+      if (!group) return world.nodeIDsWhere(selector);
+      return [...group.unavailable, ...next.map(({ nodeID }) => nodeID).filter((nodeID) => group.members.has(nodeID))];
+    },
+  };
+}
+
 /** Lets the controller's own queue pick wave after wave, taking every reload to succeed. */
 export function rehearse(run: Run, planned: Status, world: World): Rehearsal {
   const isTroubled = ({ nodeID }: PendingNode): boolean =>
@@ -39,7 +61,8 @@ export function rehearse(run: Run, planned: Status, world: World): Rehearsal {
   const reach = nodesAtOnce(beginReconcile(run, planned, world)) + troubled.size;
   const reloaded = new Set<string>();
   const rehearsal: Rehearsal = { waves: [] };
-  let now = fixed(world, (nodeID) => reloaded.has(nodeID));
+  const { policies, near } = narrowPolicies(world);
+  let now = { ...fixed(world, (nodeID) => reloaded.has(nodeID)), policies };
   let queue = planned.pendingNodes;
 
   for (let next = queue[0]; next; next = queue[0]) {
@@ -47,7 +70,9 @@ export function rehearse(run: Run, planned: Status, world: World): Rehearsal {
     // Healthy nodes far down the queue change nothing, and to judge thousands for each wave takes seconds.
     const pendingNodes = queue.filter((node, index) => index < reach || troubled.has(node));
     const stages = planned.stages.filter(({ name }) => name === stage);
-    const { starts, removed, wait } = selectNodes(beginReconcile(run, { ...planned, pendingNodes, stages }, now));
+    const { starts, removed, wait } = selectNodes(
+      beginReconcile(run, { ...planned, pendingNodes, stages }, { ...now, nodeIDsWhere: near(pendingNodes) }),
+    );
     if (starts.length + removed.length === 0) {
       if (rehearsal.standstill || !wait) throw new Error(`cannot tell when ${next.nodeID} would start`);
       rehearsal.standstill = { ...wait, wave: rehearsal.waves.length + 1 };
@@ -55,7 +80,7 @@ export function rehearse(run: Run, planned: Status, world: World): Rehearsal {
         ...fixed(world, () => true),
         overlappingRuns: () => [],
         otherDrains: () => [],
-        policies: () => [],
+        policies: () => policies().map((policy) => ({ ...policy, freezes: [], defect: undefined })),
         outsidePod: () => undefined,
         freeNodeIDs: () => [''],
       };

@@ -1,6 +1,7 @@
 import { NODE_RELOADS } from '../../api/constants.ts';
 import type { Amount } from '../../api/fields.ts';
 import type { CommonOptions } from '../cluster.ts';
+import type { NewObject } from '../requester.ts';
 import { parseSelector } from './label-selector.ts';
 
 export interface StartOptions extends CommonOptions {
@@ -35,7 +36,7 @@ function given(fields: Record<string, unknown>): Record<string, unknown> | undef
 }
 
 /** Holds only what the flags say, so that it reads like a manifest that a person wrote. */
-export function manifestFromFlags(name: string, command: string[], options: StartOptions): Record<string, unknown> {
+export function manifestFromFlags(name: string, command: string[], options: StartOptions): NewObject {
   const { action, nodes, selector, nodeTimeout, settleTime, topologyKey, credentialsSecret, force } = options;
   // Spaces and line breaks part names too, so that the output of `kubectl get -o name` can be passed as it is.
   const names = nodes?.flatMap((list) => list.split(/[\s,]+/)).filter(Boolean);
@@ -59,5 +60,5 @@ export function manifestFromFlags(name: string, command: string[], options: Star
     }),
   });
   const { apiVersion, kind } = NODE_RELOADS;
-  return { apiVersion, kind, metadata: given({ name, namespace: options.namespace }), spec };
+  return { apiVersion, kind, metadata: { ...given({ name, namespace: options.namespace }) }, spec };
 }

@@ -6,9 +6,9 @@ import { isPermissionDenied } from '../../kube/client/errors.ts';
 import { type RawRun, readRun } from '../../model/run.ts';
 import { type Session, type CommonOptions, getRun, withCluster } from '../cluster.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
-import { print, toJson } from '../terminal/output.ts';
+import { print, serialize } from '../terminal/output.ts';
 import { screenOf } from '../terminal/screen.ts';
-import { type Display, jsonDisplay, liveDisplay, logDisplay } from './displays.ts';
+import { type Display, dataDisplay, liveDisplay, logDisplay } from './displays.ts';
 import { statusView } from './view.ts';
 
 /** How a run has ended, if it has. `Failed` for an older generation does not count, since a retry may follow. */
@@ -54,7 +54,7 @@ async function follow({ client }: Session, first: RawRun, display: Display): Pro
 }
 
 export function watchRun(cluster: Session, raw: RawRun, { output }: CommonOptions): Promise<ExitCode> {
-  if (output) return follow(cluster, raw, jsonDisplay());
+  if (output) return follow(cluster, raw, dataDisplay(output));
   return follow(cluster, raw, screenOf().isTerminal ? liveDisplay() : logDisplay());
 }
 
@@ -62,7 +62,7 @@ export function status(name: string, options: CommonOptions & { watch?: boolean 
   return withCluster(options, async (cluster) => {
     const raw = await getRun(cluster, name);
     if (options.watch) return watchRun(cluster, raw, options);
-    print(options.output ? [toJson(raw)] : statusView(screenOf(), readRun(raw), Date.now()));
+    print(options.output ? [serialize(options.output, raw)] : statusView(screenOf(), readRun(raw), Date.now()));
     return EXIT.ok;
   });
 }

@@ -1,10 +1,9 @@
 // The three forms of `status --watch`.
 import logUpdate from 'log-update';
 import { shortTimestamp } from '../../api/duration.ts';
-import { printable } from '../../api/text.ts';
 import { type RawRun, readRun, type StoredRun } from '../../model/run.ts';
 import { wrap } from '../terminal/layout.ts';
-import { print, toJson } from '../terminal/output.ts';
+import { type Format, print, serialize, toJson, warn } from '../terminal/output.ts';
 import { screenOf } from '../terminal/screen.ts';
 import { changesBetween } from './changes.ts';
 import { statusView } from './view.ts';
@@ -21,13 +20,14 @@ const FRAME_MS = 200;
 function warnOnStderr(): Display['warn'] {
   let last: string | undefined;
   return (message) => {
-    if (message !== undefined && message !== last) process.stderr.write(`warning: ${printable(message)}\n`);
+    if (message !== undefined && message !== last) warn(message);
     last = message;
   };
 }
 
-export function jsonDisplay(): Display {
-  return { show: (raw) => print([toJson(raw, 0)]), warn: warnOnStderr(), close: () => undefined };
+export function dataDisplay(format: Format): Display {
+  const show = (raw: RawRun): void => print(format === 'json' ? [toJson(raw, 0)] : ['---', serialize(format, raw)]);
+  return { show, warn: warnOnStderr(), close: () => undefined };
 }
 
 export function logDisplay(): Display {

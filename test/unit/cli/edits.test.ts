@@ -23,13 +23,15 @@ const RUNS = {
   mistyped: runOf({}, { phase: 'Failed', failedNodes: [failed('b', { reason: 'NodeNotFound' })] }),
   unplannable: runOf({}, { phase: 'Failed', message: 'no such zone' }),
   deleting: runOf({}, nodes, { deletionTimestamp: '2030-01-01T00:00:00Z' }),
+  cancelling: runOf({ state: 'Cancelled' }, { phase: 'Stopping', activeNodes: [reloading('a', 0)] }),
+  checked: runOf({}, { ...nodes, skippedNodes: [{ nodeID: 'd', reason: 'NotNeeded' }] }),
   staged: staged(),
   approved: staged({ approvedStages: ['rest'] }),
   instaclustr: runOf({ action: 'Instaclustr', nodes: [{ nodeID: 'AB-12' }] }),
 };
-const edit = (run, line) => {
+const edit = (run, line, healthy = ['a', 'd']) => {
   const [verb, ...names] = line.split(' ');
-  return EDITORS[verb](RUNS[run], names);
+  return EDITORS[verb](RUNS[run], names, new Set(healthy));
 };
 
 test.each([
@@ -41,6 +43,7 @@ test.each([
   ['skip b c b', 'failed', { skipNodes: ['x', 'b', 'c'] }],
   ['skip b', 'cancelled', { skipNodes: ['b'] }],
   ['skip b', 'cancelledAfterRetry', { skipNodes: ['b'] }],
+  ['skip a', 'cancelling', { skipNodes: ['a'] }],
   ['skip ab-12', 'instaclustr', { skipNodes: ['AB-12'] }],
   ['approve rest', 'staged', { approvedStages: ['rest'] }],
 ])('%s on a %s run sets %j', (line, run, change) => {
@@ -68,6 +71,7 @@ test.each([
   ['retry', 'deleting', 'is being deleted'],
   ['skip b z', 'failed', 'has no node z'],
   ['skip a', 'failed', 'has reloaded a already'],
+  ['skip d', 'checked', 'found d not in need; such a node can be skipped only while it is down'],
   ['skip c', 'cancelled', 'is cancelled'],
   ['skip a', 'new', 'has no plan yet'],
   ['approve canary', 'staged', 'needs no approval; stages that need approval: rest'],
@@ -78,6 +82,13 @@ test.each([
 
 test('skipping a triggered node says that its reload goes on', () => {
   expect(edit('running', 'skip a').outcome).toContain('skipped only on failure: a');
+});
+
+test('a node that is completed or not in need is skipped while it is down', () => {
+  expect(edit('checked', 'skip a d', [])).toEqual({
+    change: { skipNodes: ['a', 'd'] },
+    outcome: 'skips a, d; no longer counted against maxUnavailable: a, d',
+  });
 });
 
 test('retrying a node that was not found says that it must be there now', () => {

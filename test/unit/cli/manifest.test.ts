@@ -1,8 +1,10 @@
-import { readFileSync } from 'node:fs';
-import { describe, expect, test } from '@jest/globals';
-import { checkSpec } from '../../../src/cli/manifest/check.ts';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { afterAll, describe, expect, test } from '@jest/globals';
+import { checkName, checkPolicySpec, checkScheduleSpec, checkSpec } from '../../../src/cli/manifest/check.ts';
 import { parseObjects } from '../../../src/cli/manifest/documents.ts';
-import { runsIn } from '../../../src/cli/manifest/read.ts';
+import { manifestsIn, readManifests } from '../../../src/cli/manifest/read.ts';
 import { parseSelector } from '../../../src/cli/start/label-selector.ts';
 import { manifestFromFlags } from '../../../src/cli/start/manifest.ts';
 
@@ -14,7 +16,11 @@ const RUN = {
   spec: { action: 'Reboot', nodes: [1, 2, 3, 4].map((number) => ({ nodeID: `worker-${number}` })) },
 };
 const OTHER = { apiVersion: 'v1', kind: 'ConfigMap', data: { braces: '"} {' } };
-const read = (content) => runsIn(Buffer.from(content), 'file').map(({ object }) => object);
+const MULTIPLYING = Array.from(
+  { length: 9 },
+  (_, n) => `a${n}: &a${n} [${(n ? `*a${n - 1},` : 'x,').repeat(9)}]\n`,
+).join('');
+const read = (content) => manifestsIn(Buffer.from(content), 'file').map(({ object }) => object);
 
 describe('a manifest', () => {
   test.each([
@@ -48,11 +54,74 @@ describe('a manifest', () => {
     ['nothing', '# soon\n', /holds no object/],
     ['other kinds only', JSON.stringify(OTHER), /no NodeReload, only ConfigMap/],
     ['a misspelled kind', YAML.replace('NodeReload', 'Nodereload'), /must be .* and NodeReload, not .*"Nodereload"/],
+    ['a name that no object can have', YAML.replace('new-kernel', 'Bad_Name'), /"Bad_Name" is not a valid name/],
+    ['a misspelled schedule', YAML.replace('NodeReload', 'NodereloadSchedule'), /and NodeReloadSchedule, not/],
+    ['an unknown kind of ours', YAML.replace('NodeReload', 'Freeze'), /one of NodeReload, NodeReloadSchedule, NodeRe/],
+    ['aliases that multiply', `${YAML}${MULTIPLYING}`, /aliases expand more than 10000 times/],
+    [
+      'aliases of a long text',
+      `${YAML}a: &a ${'x'.repeat(100_000)}\nb: [${'*a,'.repeat(9000)}]`,
+      /larger than the 3 MiB/,
+    ],
     ['no name', YAML.replace('name:', 'title:'), /metadata.name is missing/],
     ['prose', 'reboot everything', /line 1: this is not a Kubernetes object/],
   ])('with %s is refused with the cause', (_, content, message) => {
     expect(() => read(content)).toThrow(message);
   });
+});
+
+test('a manifest may have many aliases', () => {
+  const [{ list }] = read(`${YAML}first: &a x\nlist: [${'*a,'.repeat(120)}]`);
+  expect(list).toEqual(Array(120).fill('x'));
+});
+
+describe('a path', () => {
+  const root = mkdtempSync(join(tmpdir(), 'manifests-'));
+  afterAll(() => rmSync(root, { recursive: true }));
+  const write = (name, content) => {
+    mkdirSync(dirname(join(root, name)), { recursive: true });
+    writeFileSync(join(root, name), content);
+    return join(root, name);
+  };
+  const namesIn = async (...args) => (await readManifests(...args)).map(({ name }) => name);
+
+  test('may be a folder, whose manifests are read in order', async () => {
+    for (const name of ['b.yml', 'a.yaml', 'c.txt', 'inner.yaml/d.yaml'])
+      write(`runs/${name}`, YAML.replace('new-kernel', name.split('/').at(-1)));
+    write('runs/other.json', JSON.stringify(OTHER));
+    expect(await namesIn(join(root, 'runs'))).toEqual(['a.yaml', 'b.yml']);
+    expect(await namesIn(join(root, 'runs'), { recursive: true })).toEqual(['a.yaml', 'b.yml', 'd.yaml']);
+  });
+
+  test('is refused with the file at fault', async () => {
+    await expect(namesIn(dirname(write('bad/x.yaml', 'prose')))).rejects.toThrow(/x\.yaml: line 1/);
+    await expect(namesIn(dirname(write('none/x.json', JSON.stringify(OTHER))))).rejects.toThrow(/none: no .*add -R/);
+    await expect(namesIn(join(root, 'typo'))).rejects.toThrow('typo: there is no such file');
+    await expect(namesIn(write('huge.yaml', '- a\n'.repeat(3_000_000)))).rejects.toThrow('larger than 8 MiB');
+  });
+});
+
+test.each(['Bad_Name', '-a', 'a..b', '', 'a'.repeat(254)])('"%s" is no name for a run', (name) => {
+  expect(() => checkName(name)).toThrow('is not a valid name; use up to 253 lowercase');
+});
+
+test.each([
+  [{ schedule: '0 0 31 2 *' }, 'matches no date'],
+  [{ timeZone: 'Europe/Bonn' }, 'is not a time zone'],
+  [{ template: { spec: { ...RUN.spec, state: 'Paused' } } }, 'unknown field "spec.template.spec.state"'],
+  [{ template: { spec: { action: 'Reboot' } } }, 'spec.template.spec: say what to reload'],
+])('a schedule is refused for %j', (change, message) => {
+  expect(() => checkScheduleSpec({ schedule: '@daily', template: { spec: RUN.spec }, ...change }, 0)).toThrow(message);
+});
+
+test.each([
+  [
+    { freezes: [{ reason: 'x', from: '2030-01-02T00:00:00Z', until: '2030-01-02T00:30:00+01:00' }] },
+    'until must be later',
+  ],
+  [{ selector: { matchLabels: { 'a b': 'c' } } }, 'is not a label key'],
+])('a policy is refused for %j', (spec, message) => {
+  expect(() => checkPolicySpec(spec)).toThrow(message);
 });
 
 describe('a spec that no API server has judged', () => {
@@ -71,6 +140,9 @@ describe('a spec that no API server has judged', () => {
   test.each([
     [{ nodes: [{ nodeId: 'a' }] }, 'unknown field "spec.nodes[0].nodeId" (it is spelled nodeID)'],
     [{ nodes: [{ nodeID: 7 }] }, 'spec.nodes[0].nodeID: Invalid input: expected string'],
+    [{ nodes: ['a'] }, 'spec.nodes[0]: write each node as "- nodeID: a"'],
+    [{ attempt: 2 ** 53 + 2 }, 'spec.attempt: must be a whole number of at most 9007199254740991'],
+    [{ rescue: { after: '20m', podTemplate: { spec: {} } } }, 'rescue.after must be below nodeTimeout'],
     [{ nodes: [] }, 'spec.nodes: list at least one node'],
     [{ nodes: undefined, selector: {} }, 'spec.selector: an empty selector would match everything'],
     [{ nodes: undefined }, 'say what to reload'],

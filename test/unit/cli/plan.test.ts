@@ -4,19 +4,21 @@ import { rehearse } from '../../../src/cli/plan/waves.ts';
 import { pending, pipe, runOf, T0, terminal } from './support.ts';
 
 /** Each letter is a node. */
-function rehearsal(spec, letters, { unhealthy = '', held = '', busy = '', controlPlane = '' } = {}) {
+function rehearsal(spec, letters, { unhealthy = '', held = '', busy = '', controlPlane = '', policies = [] } = {}) {
   const run = runOf(spec, { pendingNodes: letters.split('').map((id) => pending(id)) });
   const { waves, standstill } = rehearse(run, run.status, {
     now: T0,
     target: (id) => ({
       unhealthyReason: unhealthy.includes(id) ? 'is not Ready' : undefined,
       controlPlane: controlPlane.includes(id),
+      labels: { pool: 'abcdz'.includes(id) ? 'gpu' : 'web' },
     }),
     holder: (id) => (held.includes(id) ? { run: 'ops/other', ours: false } : undefined),
     blockingPod: (id) => (busy.includes(id) ? 'ops/batch' : undefined),
     controlPlaneIDs: () => controlPlane.split(''),
     outsidePod: () => undefined,
-    policies: () => [],
+    policies: () => policies,
+    nodeIDsWhere: (selector) => (selector ? 'abcdz' : `${letters}z`).split(''),
     answers: new Map(),
     otherDrains: () => [],
     overlappingRuns: () => [],
@@ -27,7 +29,22 @@ function rehearsal(spec, letters, { unhealthy = '', held = '', busy = '', contro
   ];
 }
 
+const gpus = { name: 'gpus', selector: { matchLabels: { pool: 'gpu' } }, maxUnavailable: '40%', freezes: [] };
+
 test.each([
+  ['keep to the cap of a policy', 3, { policies: [gpus] }, ['ab cde fg', undefined]],
+  [
+    'count a Node outside the run against that cap',
+    3,
+    { policies: [gpus], unhealthy: 'z' },
+    ['a b c def g', undefined],
+  ],
+  [
+    'keep to the cap after a freeze',
+    3,
+    { policies: [{ name: 'all', maxUnavailable: 2, freezes: [{ reason: 'x' }] }] },
+    ['ab cd ef g', 'Frozen at 1'],
+  ],
   ['fill maxUnavailable', 2, {}, ['ab cd ef g', undefined]],
   ['take control-plane nodes one at a time', 3, { controlPlane: 'efg' }, ['abc de f g', undefined]],
   ['are narrower until an unhealthy node has had its turn', 2, { unhealthy: 'e' }, ['a b c de fg', undefined]],

@@ -1,0 +1,54 @@
+// Status says how a node was when the run last looked. These reads say how it is now.
+import type { V1Pod } from '@kubernetes/client-node';
+import { type CachedNode, type RawNode, transformNode } from '../cluster/caches/nodes.ts';
+import type { KubeClient } from '../kube/client/client.ts';
+import { isPermissionDenied } from '../kube/client/errors.ts';
+import { NODES, PODS, type Resource, type Wire } from '../kube/client/resources.ts';
+import type { Run } from '../model/run.ts';
+
+/** For more objects than this, one list is cheaper. */
+const MOST_GETS = 10;
+
+export function isHealthyNode({ ready, networkUnavailable }: CachedNode): boolean {
+  return ready && !networkUnavailable;
+}
+
+function isReadyPod({ metadata, status }: Wire<V1Pod>): boolean {
+  const ready = status?.conditions?.find(({ type }) => type === 'Ready');
+  return ready?.status === 'True' && !metadata?.deletionTimestamp;
+}
+
+/** Those of the named objects that exist. Undefined if the user may not read them. */
+export async function readNamed<T extends { metadata?: { name?: string } }>(
+  client: KubeClient,
+  resource: Resource,
+  names: string[],
+  namespace?: string,
+): Promise<T[] | undefined> {
+  const wanted = new Set(names);
+  const found: T[] = [];
+  try {
+    if (wanted.size > MOST_GETS) {
+      for await (const { items } of client.pages<T>(resource, { namespace }))
+        found.push(...items.filter(({ metadata }) => wanted.has(metadata?.name ?? '')));
+    } else {
+      const objects = await Promise.all([...wanted].map((name) => client.get<T>(resource, { namespace, name })));
+      for (const object of objects) if (object) found.push(object);
+    }
+    return found;
+  } catch (error) {
+    if (isPermissionDenied(error)) return undefined;
+    throw error;
+  }
+}
+
+/** Those of a run's nodes that are known to be healthy. Only the controller can ask Instaclustr. */
+export async function healthyAmong(client: KubeClient, run: Run, nodeIDs: string[]): Promise<Set<string>> {
+  const { target } = run.settings.traits;
+  if (target === 'Node') {
+    const nodes = (await readNamed<RawNode>(client, NODES, nodeIDs)) ?? [];
+    return new Set(nodes.map(transformNode).flatMap((node) => (isHealthyNode(node) ? node.name : [])));
+  }
+  const pods = target === 'Pod' ? await readNamed<Wire<V1Pod>>(client, PODS, nodeIDs, run.namespace) : [];
+  return new Set(pods?.filter(isReadyPod).map(({ metadata }) => metadata?.name ?? ''));
+}
