@@ -243,7 +243,8 @@ describe('with the cluster to itself', () => {
   test('a day later and after a restart, a lost node keeps its slot, and nothing more is written', async () => {
     const scope = await sandbox.scope();
     const [lost, next, done] = await scope.addNodes(3, (index) => ({ neverReturns: index === 0 }));
-    const waiting = await scope.createRun(reboot([lost, next], { maxFailures: 1 }));
+    // After an outage the node is watched for a quarter of this before it fails.
+    const waiting = await scope.createRun(reboot([lost, next], { maxFailures: 1, nodeTimeout: '30s' }));
     const finished = await scope.createRun(reboot([done]));
     await Promise.all([
       waitUntilDown(lost),
