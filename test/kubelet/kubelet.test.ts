@@ -1,6 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import type { NeedTest } from '../../src/api/nodereload/only-if.ts';
+import { checkPodSpec } from '../../src/cluster/jobs/check-pod.ts';
 import {
   freePort,
   nodeIDs,
@@ -11,6 +13,7 @@ import {
   type Json,
   type Scope,
 } from '../sandbox/jest.ts';
+import { AWKWARD_ARGUMENTS } from './host/arguments.ts';
 import { PAUSE_IMAGE, PRODUCT_IMAGE } from './host/images.ts';
 import { NODE_NAME, TestHost } from './host/test-host.ts';
 
@@ -74,7 +77,9 @@ async function applyRun(spec: Json) {
 async function runHostPod(spec: Json, env: Record<string, string> = {}) {
   await host.proveContained();
   const copy = structuredClone(spec);
-  for (const variable of copy.containers[0].env) variable.value = env[variable.name] ?? variable.value;
+  const [container] = copy.containers;
+  container.env = container.env.filter(({ name }: Json) => !(name in env));
+  container.env.push(...Object.entries(env).map(([name, value]) => ({ name, value })));
   return host.runPod(copy, SYSTEM_NAMESPACE);
 }
 
@@ -110,10 +115,11 @@ describe('a Reboot of the only node, on which the controller runs', () => {
     });
   });
 
-  test('does nothing when its pod starts a second time', async () => {
+  test('does nothing when its pod starts a second time, and needs no program of the host to know', async () => {
     const bootID = host.bootID;
 
-    expect(await runHostPod(rebootPod)).toMatchObject({ exitCode: 0 });
+    // The image has only `sh` in /bin, so with this PATH the pod has no nsenter to start a program of the host.
+    expect(await runHostPod(rebootPod, { PATH: '/bin' })).toMatchObject({ exitCode: 0 });
 
     expect(host.bootID).toBe(bootID);
     expect(host.reboots).toHaveLength(1);
@@ -156,15 +162,12 @@ describe('a command on the host', () => {
 
   test('gets its arguments unchanged, whatever a shell or the kubelet would make of them', async () => {
     const file = join(host.dir, 'arguments');
-    const args = ['two  words', `'single'`, '"double"', '$(NODE_ID)', '$$(NODE_ID)', '$(UNSET)', '$NODE_ID', '$$'];
-    args.push('$$$', '$', '$(', 'a; echo b', '`id`', '*', '--', '-n', 'back\\slash', 'two\nlines', 'größe ✓');
-    args.push('', '$é', '5$ or 5$€');
 
-    const command = ['sh', '-c', String.raw`printf '%s\0' "$@" >>"$0"`, file, ...args];
+    const command = ['sh', '-c', String.raw`printf '%s\0' "$@" >>"$0"`, file, ...AWKWARD_ARGUMENTS];
     const run = await applyRun({ action: 'HostCommand', command });
     await run.waitForPhase('Succeeded', PATIENT);
 
-    expect(readFileSync(file, 'utf8').split('\0')).toEqual([...args, '']);
+    expect(readFileSync(file, 'utf8').split('\0')).toEqual([...AWKWARD_ARGUMENTS, '']);
   });
 
   test('fails a Reboot at once if the program is missing, and names it', async () => {
@@ -197,6 +200,59 @@ describe('a command on the host', () => {
     await run.waitUntilGone();
     await sandbox.kubectl(['uncordon', NODE_NAME]);
   }
+});
+
+describe('a check for onlyIf', () => {
+  const exits = (code: number, yesExitCode = 0) => ({ command: ['sh', '-c', `exit ${code}`], yesExitCode });
+  const missing = { command: ['no-such-program'], yesExitCode: 1 };
+  // Only the host has this file, and /var/run is a symbolic link to /run.
+  const sentinel = { fileExists: '/var/run/test-host/power' };
+  const allNo = [{ fileExists: '/run/no such $file' }, { uptimeOver: '8760h' }, exits(1), exits(0, 1)];
+
+  function check(tests: NeedTest[], env?: Record<string, string>) {
+    const job = {
+      run: 'a/b/c',
+      nodeID: NODE_NAME,
+      role: 'check',
+      attempt: 1,
+      deadline: new Date().toISOString(),
+    } as const;
+    const spec = checkPodSpec(tests, job, { image: PRODUCT_IMAGE });
+    spec.containers[0].terminationMessagePolicy = 'FallbackToLogsOnError';
+    return runHostPod(spec, env);
+  }
+
+  test.each([
+    ['no if every test says no', allNo, 0, /^no\n$/],
+    ['yes for a file behind a link, after other tests', [...allNo, sentinel], 0, /^yes: .*power exists/],
+    ['yes for uptime', [{ uptimeOver: '1s' }], 0, /^yes: it has been up/],
+    ['yes for exit code 0', [exits(0)], 0, /^yes: sh exited 0/],
+    ['yes for yesExitCode, though another test is unknown', [missing, exits(100, 100)], 0, /^yes: sh exited 100/],
+    ['unknown for any other exit code', [exits(2), exits(1)], 1, /sh exited 2, which is neither/],
+    ['unknown for a missing program', [missing], 1, /no-such-program exited 127/],
+  ])('answers %s', async (_, tests, exitCode, message) => {
+    expect(await check(tests)).toMatchObject({ exitCode, message: expect.stringMatching(message) });
+  });
+
+  test('can tell only the uptime where it cannot run programs of the host', async () => {
+    const withoutNsenter = { PATH: '/bin' };
+
+    expect(await check([sentinel, exits(0)], withoutNsenter)).toMatchObject({
+      exitCode: 1,
+      message: expect.stringContaining("The host's programs cannot be run."),
+    });
+    expect(await check([{ uptimeOver: '8760h' }], withoutNsenter)).toMatchObject({ exitCode: 0, message: 'no\n' });
+  });
+
+  test('gives a command its own arguments, unchanged', async () => {
+    const file = join(host.dir, 'check-arguments');
+    const args = [...AWKWARD_ARGUMENTS, 'file', 'command'];
+    const command = ['sh', '-c', String.raw`printf '%s\0' "$@" >>"$0"; exit 1`, file, ...args];
+
+    expect(await check([{ command }, ...allNo])).toMatchObject({ exitCode: 0, message: 'no\n' });
+
+    expect(readFileSync(file, 'utf8').split('\0')).toEqual([...args, '']);
+  });
 });
 
 test('the test host leaves the machine as it found it', async () => {

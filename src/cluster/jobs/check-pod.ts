@@ -3,14 +3,15 @@ import type { NeedTest } from '../../api/nodereload/only-if.ts';
 import type { JobMetadata } from '../../model/jobs.ts';
 import { durationMs } from '../../model/settings.ts';
 import type { HostPodOptions } from '../cluster.ts';
-import { hostPodSpec } from './host-pod.ts';
+import { hostPodSpec, verbatim } from './host-pod.ts';
 
 /**
  * Asks the tests in turn, and answers in the termination message. It is the same text in every pod: paths and commands
- * are arguments. nsenter's own failure is exit code 1 too, so it is tried alone first.
+ * are arguments. nsenter's own failure is exit code 1 too, so it is tried alone first. Uptime needs no program of
+ * the host.
  */
 const CHECK_SCRIPT = `set -u
-host() { nsenter -t 1 -m -u -i -n -p -- "$@"; }
+host() { nsenter -t 1 -m -u -i -n -- "$@"; }
 answer() { printf '%s\\n' "$1" >/dev/termination-log; exit 0; }
 run_first() (
   left=$1
@@ -22,12 +23,13 @@ run_first() (
   done
   host "$@" 2>&1
 )
-host test -d / || { echo "The host's programs cannot be run."; exit 1; }
+can_run() { host test -d / || { unknown="The host's programs cannot be run."; false; }; }
+{ echo 0 >/proc/self/oom_score_adj; } 2>/dev/null
 unknown=
 while [ $# -gt 0 ]; do
   case $1 in
     file)
-      if host test -e "$2"; then answer "yes: $2 exists"; fi
+      if can_run && host test -e "$2"; then answer "yes: $2 exists"; fi
       shift 2;;
     uptime)
       read -r uptime _ </proc/uptime
@@ -36,10 +38,12 @@ while [ $# -gt 0 ]; do
     command)
       yes=$2 count=$3
       shift 3
-      run_first "$count" "$@"
-      code=$?
-      if [ "$code" -eq "$yes" ]; then answer "yes: $1 exited $code"; fi
-      if [ "$code" -ne "$((yes == 0))" ]; then unknown="$1 exited $code, which is neither yes nor no."; fi
+      if can_run; then
+        run_first "$count" "$@"
+        code=$?
+        if [ "$code" -eq "$yes" ]; then answer "yes: $1 exited $code"; fi
+        if [ "$code" -ne "$((yes == 0))" ]; then unknown="$1 exited $code, which is neither yes nor no."; fi
+      fi
       shift "$count";;
   esac
 done
@@ -56,6 +60,6 @@ function argumentsOf({ fileExists, uptimeOver, command = [], yesExitCode = 0 }: 
 
 export function checkPodSpec(tests: NeedTest[], metadata: JobMetadata, options: HostPodOptions): V1PodSpec {
   const spec = hostPodSpec(tests.flatMap(argumentsOf), { ...metadata, bootID: undefined }, options);
-  for (const container of spec.containers) container.command = ['sh', '-c', CHECK_SCRIPT, 'nodereload'];
+  for (const container of spec.containers) container.command = ['sh', '-c', verbatim(CHECK_SCRIPT), 'nodereload'];
   return spec;
 }

@@ -1,28 +1,8 @@
+import { createHash } from 'node:crypto';
 import type { V1PodSpec } from '@kubernetes/client-node';
 import type { JobMetadata } from '../../model/jobs.ts';
 import type { HostPodOptions } from '../cluster.ts';
-
-/**
- * The guard that makes a late or repeated start of the pod harmless. It is the same text in every pod: the user's
- * arguments reach the host through `exec "$@"`, and no shell reads them. A container's own /proc need not show the
- * host's boot ID, so it is read inside the host's mount namespace. The runtime logs two streams in no fixed order, so
- * they are joined: the last lines of the log are then the command's last.
- */
-const GUARD_SCRIPT = `set -eu
-if [ -n "\${BOOT_ID:-}" ]; then
-  current=$(nsenter -t 1 -m -- cat /proc/sys/kernel/random/boot_id)
-  if [ "$current" != "$BOOT_ID" ]; then
-    echo "The host has rebooted already. Nothing was run."
-    exit 0
-  fi
-fi
-now=$(date +%s)
-if [ "$now" -ge "$DEADLINE" ]; then
-  echo "The deadline has passed, by the host's clock. Nothing was run." >&2
-  exit 75
-fi
-exec nsenter -t 1 -m -u -i -n -p -- "$@" 2>&1
-`;
+import { HOST_SCRIPT } from './host-script.ts';
 
 /**
  * The kubelet expands `$(NAME)` and `$$` in arguments and in the values of variables. Every `$` is doubled, because
@@ -32,8 +12,18 @@ export function verbatim(text: string): string {
   return text.replaceAll('$', () => '$$');
 }
 
-export function hostPodSpec(command: string[], { deadline, bootID }: JobMetadata, options: HostPodOptions): V1PodSpec {
-  const env = [{ name: 'DEADLINE', value: String(Math.ceil(Date.parse(deadline) / 1000)) }];
+/** The systemd unit of a command. Every attempt has the same one, so a retry finds a copy that still runs. */
+function unitName({ run, role }: JobMetadata): string {
+  return `nodereload-${role}-${createHash('sha256').update(run).digest('hex').slice(0, 16)}`;
+}
+
+/** The pod requests no resources: on a full node the kubelet would refuse it, or evict other pods to admit it. */
+export function hostPodSpec(command: string[], metadata: JobMetadata, options: HostPodOptions): V1PodSpec {
+  const { deadline, bootID } = metadata;
+  const env = [
+    { name: 'DEADLINE', value: String(Math.ceil(Date.parse(deadline) / 1000)) },
+    { name: 'NODERELOAD_UNIT', value: unitName(metadata) },
+  ];
   if (bootID !== undefined) env.push({ name: 'BOOT_ID', value: verbatim(bootID) });
   return {
     hostPID: true,
@@ -47,7 +37,7 @@ export function hostPodSpec(command: string[], { deadline, bootID }: JobMetadata
         name: 'host',
         image: options.image,
         imagePullPolicy: options.pullPolicy,
-        command: ['sh', '-c', GUARD_SCRIPT, 'nodereload'],
+        command: ['sh', '-c', verbatim(HOST_SCRIPT), 'nodereload'],
         args: command.map(verbatim),
         env,
         securityContext: { privileged: true, runAsUser: 0, runAsGroup: 0 },

@@ -5,6 +5,7 @@ import { messageOf } from '../../sandbox/wait.ts';
 import { programPath } from './programs.ts';
 
 export const PRODUCT_IMAGE = 'localhost/nodereload:test';
+export const HOST_IMAGE = 'localhost/host:test';
 export const PAUSE_IMAGE = 'localhost/pause:test';
 
 // No network, so nothing is pulled. No mount, process or file of buildah's outlives the command.
@@ -30,6 +31,20 @@ export async function buildImages(outDir: string): Promise<void> {
   }
 }
 
+/** Builds a pause image, and one with only what a host pod needs. An emulated machine imports them in seconds. */
+export async function buildTinyImages(outDir: string): Promise<void> {
+  const work = tempDir();
+  try {
+    const builder = new Builder(work.path);
+    await builder.buildPause();
+    await builder.buildHost();
+    await builder.save(PAUSE_IMAGE, join(outDir, 'pause.tar'));
+    await builder.save(HOST_IMAGE, join(outDir, 'host.tar'));
+  } finally {
+    work.remove();
+  }
+}
+
 class Builder {
   private readonly dir: string;
   private readonly policy: string;
@@ -50,15 +65,21 @@ class Builder {
     await this.buildFromRoot(PAUSE_IMAGE, root, ['ENTRYPOINT ["/bin/busybox", "sleep", "inf"]']);
   }
 
-  /** The bases are this machine's own programs. The runtime one has no more than the Dockerfile asks of it. */
-  async buildProduct(): Promise<void> {
-    const runtime = join(this.dir, 'runtime/root');
-    await copyProgram(process.execPath, runtime, '/usr/local/bin/node');
-    await copyProgram(programPath('sh'), runtime, '/bin/sh');
-    for (const name of ['date', 'nsenter']) await copyProgram(programPath(name), runtime, `/usr/bin/${name}`);
-    await this.buildFromRoot('localhost/runtime', runtime, [
+  async buildHost(): Promise<void> {
+    const root = join(this.dir, 'host/root');
+    await copyProgram(programPath('sh'), root, '/bin/sh');
+    for (const name of ['date', 'nsenter']) await copyProgram(programPath(name), root, `/usr/bin/${name}`);
+    await this.buildFromRoot(HOST_IMAGE, root, [
       'ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin',
     ]);
+  }
+
+  /** The bases are this machine's own programs. The runtime one has no more than the Dockerfile asks of it. */
+  async buildProduct(): Promise<void> {
+    await this.buildHost();
+    const runtime = join(this.dir, 'runtime/root');
+    await copyProgram(process.execPath, runtime, '/usr/local/bin/node');
+    await this.buildFromRoot('localhost/runtime', runtime, [], HOST_IMAGE);
 
     const build = join(this.dir, 'build/root');
     await copyProgram(programPath('env'), build, '/usr/bin/env');

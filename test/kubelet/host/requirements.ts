@@ -14,11 +14,15 @@ export function obstacle(): string | undefined {
   if (!existsSync('/sys/fs/cgroup/memory/tasks')) return 'it needs cgroup v1';
   if (!ownCgroups().every(isWritable)) return 'it needs to create cgroups';
   if (!existsSync('/dev/kmsg')) return 'the kubelet needs /dev/kmsg';
-  if (statfsSync(tmpdir()).type === OVERLAYFS_MAGIC) return 'it needs a TMPDIR that is not on overlayfs';
 
   const missing = PROGRAMS.filter((name) => !findProgram(name));
   if (missing.length > 0) return `it needs these on PATH: ${missing.join(', ')}`;
+  return namespaceObstacle();
+}
 
+/** Why this machine cannot build images and run programs in namespaces of their own, if it cannot. */
+export function namespaceObstacle(): string | undefined {
+  if (statfsSync(tmpdir()).type === OVERLAYFS_MAGIC) return 'it needs a TMPDIR that is not on overlayfs';
   const namespaces = ['--pid', '--fork', '--mount', '--uts', '--ipc', '--net', '--cgroup', '--mount-proc'];
   const { status, stderr } = spawnSync('unshare', [...namespaces, 'true'], { encoding: 'utf8' });
   return status === 0 ? undefined : `it needs to create namespaces (${stderr.trim()})`;
