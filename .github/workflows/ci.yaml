@@ -41,12 +41,19 @@ jobs:
       - run: .ci/run
 
   image:
-    name: Image, on its real base
+    name: Image for ${{ matrix.platform }}, on its real base
     runs-on: ubuntu-24.04
     timeout-minutes: 15
+    strategy:
+      fail-fast: false
+      matrix:
+        platform: [linux/amd64, linux/arm64]
+    env:
+      PLATFORM: ${{ matrix.platform }}
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - run: docker build --tag nodereload .
-      - run: docker run --rm --read-only nodereload --version
+      - uses: docker/setup-qemu-action@v3
+      - run: docker build --platform "$PLATFORM" --tag nodereload .
+      - run: docker run --platform "$PLATFORM" --rm --read-only nodereload --version
