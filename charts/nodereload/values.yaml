@@ -6,6 +6,8 @@ imagePullPolicy: IfNotPresent
 imagePullSecrets: []
 # -- Image of the Jobs that reboot a host or run a command on it. Empty: `image`.
 hostImage: ''
+# -- Priority class of those Jobs, so that a full node still admits them. Empty: none.
+hostPriorityClassName: system-node-critical
 
 # -- Controller pods. One leads and the others stand by. With 0, no run moves.
 replicas: 2

@@ -16,6 +16,7 @@ interface Flags {
   hostImage: string;
   hostImagePullPolicy?: string;
   hostImagePullSecret?: string[];
+  hostPriorityClass: string;
   kubeApiQps: number;
   kubeApiTimeoutSeconds: number;
   instaclustrUrl: string;
@@ -39,6 +40,11 @@ function positive(text: string): number {
 function webAddress(text: string): string {
   if (URL.canParse(text) && ['http:', 'https:'].includes(new URL(text).protocol)) return text;
   throw new InvalidArgumentError('Give a URL that starts with https:// or http://.');
+}
+
+function className(text: string): string {
+  if (/^([a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?)?$/.test(text)) return text;
+  throw new InvalidArgumentError('Give the name of a PriorityClass, or an empty text for none.');
 }
 
 function header(text: string, earlier: Headers | undefined): Headers {
@@ -84,7 +90,12 @@ async function runController(flags: Flags): Promise<void> {
     leaseSeconds: flags.leaderElect ? flags.leaseSeconds : undefined,
     requestsPerSecond: flags.kubeApiQps,
     timeoutSeconds: flags.kubeApiTimeoutSeconds,
-    hostPod: { image: flags.hostImage, pullPolicy: flags.hostImagePullPolicy, pullSecrets: flags.hostImagePullSecret },
+    hostPod: {
+      image: flags.hostImage,
+      pullPolicy: flags.hostImagePullPolicy,
+      pullSecrets: flags.hostImagePullSecret,
+      priorityClass: flags.hostPriorityClass || undefined,
+    },
     controllers: controllersFor({
       instaclustr: {
         url: new URL(flags.instaclustrUrl),
@@ -132,6 +143,12 @@ export function controllerCommand(): Command {
       '--host-image-pull-secret <name>',
       "a pull Secret for that image, in the controller's namespace; may be repeated",
       (name: string, names: string[] | undefined) => [...(names ?? []), name],
+    )
+    .option(
+      '--host-priority-class <name>',
+      'the priority class of host Jobs; empty for none',
+      className,
+      'system-node-critical',
     )
     .option('--kube-api-qps <rate>', 'the most requests a second to the API server', positive, 200)
     .option('--kube-api-timeout-seconds <seconds>', 'the deadline of a request to the API server', positive, 30)

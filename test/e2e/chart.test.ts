@@ -78,6 +78,11 @@ describe('the chart', () => {
     expect((await renderPod('hostImage=other')).spec.containers[0].args).toContain('--host-image=other');
   });
 
+  test.concurrent('gives host Jobs a priority class, or none', async () => {
+    expect((await renderPod()).spec.containers[0].args).toContain('--host-priority-class=system-node-critical');
+    expect((await renderPod('hostPriorityClassName=')).spec.containers[0].args).toContain('--host-priority-class=');
+  });
+
   test.concurrent('spreads two replicas over nodes, with the priority class and request rate given', async () => {
     const objects = await render('priorityClassName=system-cluster-critical', 'kubeApiQps=20');
     const { replicas, template } = objects['Deployment/nodereload'].spec;

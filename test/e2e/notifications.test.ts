@@ -104,6 +104,25 @@ test('without the flag no outbox is asked for, and turning it on replays no hist
   expect(eventsAbout(scope.namespace).map(({ data }) => data.run)).toEqual(['next', 'next']);
 });
 
+test('a run with nothing to do sends nothing, and a blocked schedule is reported', async () => {
+  const scope = await sandbox.scope();
+  const [node] = await scope.addNodes(1, { successMessage: { check: 'no' } });
+  const spec = { action: 'Reboot', nodes: nodeList(node), onlyIf: { anyOf: [{ fileExists: '/run/reboot-required' }] } };
+  await (await scope.createRun(spec)).waitForPhase('Succeeded', { reason: 'NothingToDo' });
+
+  const schedule = {
+    apiVersion: 'nodereload.io/v1alpha1',
+    kind: 'NodeReloadSchedule',
+    metadata: { name: 'nightly' },
+    spec: { schedule: '0 22 * * *', template: { spec: { ...spec, nodes: nodeList(node, node) } } },
+  };
+  await scope.kubectl(['create', '--filename=-'], { input: JSON.stringify(schedule) });
+  await eventually(() => expect(typesAbout(scope.namespace)).toEqual(['ScheduleBlocked']));
+  const { message, command } = eventsAbout(scope.namespace)[0].data;
+  expect(message).toContain('is listed twice');
+  expect((await sandbox.kubectl(command.split(' ').slice(1))).stdout).toContain('Blocked');
+});
+
 test('a failure arrives through an outage, a bad edit, a deletion and a crash, and no secret leaks', async () => {
   const scope = await sandbox.scope();
   const message = '@everyone see <https://example.test|the fix>';

@@ -102,3 +102,31 @@ groups:
         annotations:
           summary: The receivers of notifications cannot be read.
           description: The last good ones are in use, but a controller that restarts will refuse the file. The leader's log has the cause.
+
+      - alert: NodeReloadScheduleBlocked
+        expr: max without (instance, pod) (nodereload_schedules{phase="Blocked"}) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A schedule starts no run until someone acts.
+          description: '`kubectl get nrs -A -o wide` shows which, and what to do.'
+
+      - alert: NodeReloadScheduleIneffective
+        expr: max without (instance, pod) (nodereload_schedules_ineffective) > 0
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: A schedule gets nothing done.
+          description: It missed its tick, selects no node, or its last run failed. `kubectl get nrs -A -o wide` shows which.
+
+      - alert: NodeReloadNodesNeedReload
+        # A change of leader leaves a short gap, which must not start the day over.
+        expr: max without (instance, pod) (last_over_time(nodereload_nodes_needing_reload[10m])) > 0
+        for: 1d
+        labels:
+          severity: warning
+        annotations:
+          summary: Nodes have needed a reload for a day.
+          description: '`kubectl get nr -A -o wide` shows what their run waits for.'

@@ -35,6 +35,9 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | 
 {{- range .Values.imagePullSecrets }}
 - {{ printf "--host-image-pull-secret=%s" .name | quote }}
 {{- end }}
+{{- if hasKey .Values "hostPriorityClassName" }}
+- --host-priority-class={{ .Values.hostPriorityClassName }}
+{{- end }}
 {{- with .Values.kubeApiQps }}
 - --kube-api-qps={{ . }}
 {{- end }}

@@ -1,9 +1,10 @@
-import { type Watch, watchesOf } from '../../cluster/caches/caches.ts';
+import { scheduleWatch, type Watch, watchesOf } from '../../cluster/caches/caches.ts';
 import { problemOf } from '../../cluster/problems.ts';
 import type { Permission } from '../../kube/client/access.ts';
 import { WorkQueue } from '../../kube/runtime/work-queue.ts';
 import { Journal, journalSchema, type Subject } from '../../machines/notifier/journal.ts';
 import { finishTime, runNews } from '../../machines/notifier/run-news.ts';
+import { scheduleNews } from '../../machines/notifier/schedule-news.ts';
 import type { StoredRun } from '../../model/run.ts';
 import type { Receiver } from '../../services/notifications/receivers.ts';
 import { messageOf } from '../../util/errors.ts';
@@ -57,7 +58,7 @@ export class Notifier implements Controller {
     private readonly options: NotifierOptions,
   ) {
     const { client, caches, clock, namespace } = context.cluster;
-    this.watches = watchesOf(caches).filter(({ store }) => Object.is(store, caches.runs));
+    this.watches = [...watchesOf(caches).filter(({ store }) => Object.is(store, caches.runs)), scheduleWatch(caches)];
     this.storage = new Storage(client, namespace);
     this.permissions = this.storage.permissions;
     this.metrics = new NotifierMetrics(context.metrics.registry, () => this.backlogs());
@@ -74,6 +75,11 @@ export class Notifier implements Controller {
     caches.runs.onChange((before, after) => {
       if (before && before.uid !== after?.uid) this.journal.forget(before.uid);
       if (after) this.observe(subjectOf(after));
+    });
+    caches.schedules.onChange((before, after) => {
+      if (before && before.uid !== after?.uid) this.journal.forget(before.uid);
+      if (!after) return;
+      this.observe({ uid: after.uid, namespace: after.namespace, news: (seen, now) => scheduleNews(after, seen, now) });
     });
   }
 

@@ -87,6 +87,27 @@ describe('a receiver hears', () => {
     }
   });
 
+  test('of a schedule each time that it becomes blocked, and not again after a restart', async () => {
+    const bench = await new Bench([receiver('hook'), receiver('chat', 'slack')]).start();
+    const blocked = (since) => ({
+      phase: 'Blocked',
+      reason: 'NodeHarmed',
+      message: 'a did not come back',
+      conditions: stalledBy('NodeHarmed', since).conditions,
+    });
+    for (const status of [{ phase: 'Active' }, blocked(1), blocked(1)]) bench.putSchedule(status);
+    await bench.pass(5);
+    bench.crash();
+    await bench.start();
+    expect(bench.heard()).toEqual(['ScheduleBlocked']);
+    expect(bench.taken()[0].body.data).toMatchObject({ namespace: 'ops', schedule: 'nightly', reason: 'NodeHarmed' });
+    expect(bench.taken('chat')[0].body.text).toContain('NodeReloadSchedule `ops/nightly` is blocked');
+
+    for (const status of [{ phase: 'Idle' }, blocked(9)]) bench.putSchedule(status);
+    await bench.pass(5);
+    expect(bench.heard()).toEqual(['ScheduleBlocked', 'ScheduleBlocked']);
+  });
+
   test('of a corrupt status, and nothing again once it is fixed', async () => {
     const heard = await heardAfter([aFailed, { ...aFailed, runUID: 'other' }, aFailed]);
     expect(heard).toEqual(['Started', 'NodeFailed a', 'Failed', 'Stalled']);

@@ -19,6 +19,7 @@ export const receiver = (name, format = 'cloudevents', more = {}) => ({
 export class Bench {
   clock = Object.assign(new FakeClock(), { time: T0 });
   runs = new Map();
+  schedule;
   configMap;
   apiDown = false;
   writes = 0;
@@ -49,6 +50,7 @@ export class Bench {
     this.notifier = new Notifier(context, { receivers: this.receivers, reload, cluster: 'prod' });
     const { runs } = this.caches;
     runs.replace([...this.runs.values()].map(runs.transform), String(this.version));
+    if (this.schedule) this.caches.schedules.apply('ADDED', this.schedule);
     meanwhile?.();
     this.notifier.start();
     await this.pass(1);
@@ -66,6 +68,12 @@ export class Bench {
     const raw = rawRun(spec, status && { runUID: uid, ...status }, metadata);
     this.runs.set(name, raw);
     this.caches?.runs.apply('MODIFIED', raw);
+  }
+
+  putSchedule(status) {
+    const metadata = { name: 'nightly', namespace: 'ops', uid: 'uid-nightly', resourceVersion: String(++this.version) };
+    this.schedule = { metadata, spec: {}, status };
+    this.caches?.schedules.apply('MODIFIED', this.schedule);
   }
 
   delete(name = 'kernel') {

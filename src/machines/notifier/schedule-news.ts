@@ -1,0 +1,18 @@
+import type { Schedule } from '../../model/schedule.ts';
+import { type News, notificationOf, type Occurrence, type Seen, unseen } from './news.ts';
+
+function blocked({ namespace, name, status }: Schedule): Occurrence[] {
+  const { phase, reason = 'Blocked', message = '', conditions } = status;
+  if (phase !== 'Blocked') return [];
+  const since = conditions?.find(({ type }) => type === 'Stalled')?.lastTransitionTime;
+  const command = `kubectl describe nodereloadschedule ${name} -n ${namespace}`;
+  return [{ event: 'ScheduleBlocked', key: `${reason}/${since}`, reason, message, command }];
+}
+
+export function scheduleNews(schedule: Schedule, before: Seen | undefined, now: number): News {
+  const { uid, namespace, name, status } = schedule;
+  const about = { namespace, schedule: name, run: status.activeRun, time: now };
+  const { fresh, keys } = unseen(blocked(schedule), before?.keys);
+  // A schedule takes only actions on Nodes.
+  return { notifications: fresh.map((one) => notificationOf(uid, about, one)), seen: { keys, onNodes: true } };
+}
