@@ -63,7 +63,7 @@ test('a selector that the API server cannot judge is reported in status', async 
   await sandbox.api.delete(pathOf('nodereloadpolicies', '', 'typo'));
 });
 
-test('runs work without the CRD and its role, stop while it cannot be read, and go on once it can', async () => {
+test('runs work with only their own CRD and roles, and wait while policies exist but cannot be read', async () => {
   const scope = await sandbox.scope();
   const [first, second] = await scope.addNodes(2);
   const rolePath = pathOf('clusterroles', '', 'nodereload-controller');
@@ -72,8 +72,11 @@ test('runs work without the CRD and its role, stop while it cannot be read, and 
   const fewer = rules.map((rule: Json) => ({ ...rule, resources: rule.resources.filter(ofRuns) }));
   await sandbox.killControllers();
   await sandbox.api.patch(rolePath, { rules: fewer.filter(({ resources }: Json) => resources.length > 0) });
-  await sandbox.kubectl(['delete', 'crd', 'nodereloadpolicies.nodereload.io']);
-  await eventually(async () => !JSON.stringify(await sandbox.api.get('/apis/nodereload.io/v1alpha1')).includes('nrp'));
+  await sandbox.kubectl(['delete', 'crd', 'nodereloadpolicies.nodereload.io', 'nodereloadschedules.nodereload.io']);
+  await eventually(async () => {
+    const { resources } = await sandbox.api.get('/apis/nodereload.io/v1alpha1');
+    return resources.every(({ name }: Json) => ofRuns(name));
+  });
 
   const controller = await sandbox.startController();
   await (await scope.createRun({ action: 'Reboot', nodes: nodeList(first) })).waitForPhase('Succeeded');
