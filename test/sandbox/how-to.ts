@@ -1,5 +1,7 @@
 import { mkdirSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { parse } from 'yaml';
+import type { Json } from './plane/api.ts';
 import type { Output } from './processes.ts';
 import { PROJECT_ROOT } from './product/names.ts';
 import type { Sandbox } from './sandbox.ts';
@@ -26,6 +28,13 @@ export class HowTo {
     const found = this.blocks(language).filter((block) => block.includes(words));
     if (found.length !== 1) throw new Error(`${found.length} ${language} blocks contain "${words}"`);
     return found[0]!;
+  }
+
+  /** Copies a file of `examples` to where the page's commands look for it, and gives its manifest. */
+  copyExample(name: string): Json {
+    const text = readFileSync(join(PROJECT_ROOT, 'examples', name), 'utf8');
+    writeFileSync(join(this.dir, 'examples', name), text);
+    return parse(text);
   }
 
   write(file: string, manifest: object): void {

@@ -18,6 +18,8 @@ export interface Behaviour {
   rebootMs: number;
   /** It stays down until `revive()`. */
   neverReturns: boolean;
+  /** It stays down until a pod on another machine power-cycles it. */
+  hangs: boolean;
   /** Its Node reads Ready all through a reboot. */
   neverNotReady: boolean;
   /** It comes back with a new boot ID, but not Ready until `setReady(true)`. */
@@ -31,7 +33,14 @@ export interface Behaviour {
   /** How the reboot pod ends before the shutdown. Unset, it is found dead after the boot: 255, `Unknown`. */
   rebootPodExit: ContainerExit | undefined;
 
-  /** How long a pod with any other role runs. */
+  /** The files that a check finds on its host. A boot removes those under `/run`. */
+  files: string[];
+  /** The uptime that a check finds. A boot sets it to 0. */
+  uptimeSeconds: number;
+  /** How each program that a check may run exits. Any other is not found. */
+  exitCodes: Record<string, number>;
+
+  /** How long a pod with any other role runs, or one that acts on another machine. */
   jobMs: number;
   /** Pods of these roles end so, and reboot nothing. */
   fail: Partial<Record<Role, ContainerExit>>;
@@ -73,12 +82,16 @@ export const HEALTHY: Behaviour = {
   shutdownMs: 0,
   rebootMs: 200,
   neverReturns: false,
+  hangs: false,
   neverNotReady: false,
   bootsNotReady: false,
   bootsWithoutNetwork: false,
   nextKernelVersion: undefined,
   ignoresReboot: false,
   rebootPodExit: undefined,
+  files: [],
+  uptimeSeconds: 0,
+  exitCodes: {},
   jobMs: 50,
   fail: {},
   successMessage: {},

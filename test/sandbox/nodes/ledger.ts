@@ -6,7 +6,8 @@ export interface Reboot {
   at: number;
   /** When it came back, if it has. */
   backAt?: number;
-  by: 'pod' | 'hand';
+  /** `outside` is a power cycle by a pod on another machine. */
+  by: 'pod' | 'hand' | 'outside';
   cordoned: boolean;
   /** The names of the unfinished workload pods on the node at that moment, sorted. */
   pods: string[];
@@ -22,6 +23,7 @@ export interface PodRun {
   runUID?: string;
   /** Its `NODE_ID`, which is not `node` for a hook that may run anywhere. */
   nodeID?: string;
+  env: Record<string, string | undefined>;
   /** What the host would have run. Only host pods have it. */
   argv?: string[];
   /** What the host pod's guard made of it. Anything but `ran` had no effect. */
@@ -80,9 +82,14 @@ export class Ledger {
     return this.entries.podRuns.filter(({ node }) => this.covers(node));
   }
 
-  /** The starts of host pods that passed their guard, reboots included. */
+  /** The starts of host pods that passed their guard: reboots too, but not checks. */
   get commands(): PodRun[] {
-    return this.podRuns.filter(({ argv, outcome }) => argv && outcome === 'ran');
+    return this.podRuns.filter(({ argv, outcome, role }) => argv && outcome === 'ran' && role !== 'check');
+  }
+
+  /** The starts of pods with this role. */
+  runsOf(role: Role): PodRun[] {
+    return this.podRuns.filter((run) => run.role === role);
   }
 
   get changes(): Change[] {

@@ -13,6 +13,7 @@ export interface NodeOptions extends Partial<Behaviour> {
   controlPlane?: boolean;
   bootID?: string;
   kernelVersion?: string;
+  providerID?: string;
   /** Merged over the Node's first status. */
   status?: Json;
 }
@@ -42,7 +43,8 @@ export class Machine {
   private writes: Promise<unknown> = Promise.resolve();
 
   constructor(name: string, options: NodeOptions, background: Background) {
-    const { labels, annotations, taints, controlPlane, bootID, kernelVersion, status, ...behaviour } = options;
+    const { labels, annotations, taints, controlPlane, bootID, kernelVersion, providerID, status, ...behaviour } =
+      options;
     this.name = name;
     this.path = pathOf('nodes', '', name);
     this.background = background;
@@ -59,7 +61,7 @@ export class Machine {
     };
     this.manifest = {
       metadata: { name, annotations, labels: { ...ownLabels, ...labels } },
-      spec: { taints },
+      spec: { taints, providerID },
       status: { capacity: resources, allocatable: resources, ...status },
     };
   }
@@ -122,9 +124,9 @@ export class Machine {
     return this.report(this.readiness);
   }
 
-  /** Settles once the machine is down. It comes back as its behaviour says. */
+  /** Settles once the machine is down. It comes back as its behaviour says. `outside` works on one that is down, too. */
   async reboot(by: Reboot['by'] = 'hand'): Promise<void> {
-    if (!this.isUp) return;
+    if (!this.isUp && by !== 'outside') return;
     this.setUp(false);
     const reboot: Reboot = { node: this.name, at: Date.now(), by, cordoned: false, pods: this.workloadPods };
     this.currentReboot = reboot;
@@ -136,7 +138,8 @@ export class Machine {
     if (this.behaviour.gracefulShutdown) await this.shutDownPods();
     if (!this.behaviour.neverNotReady) await this.reportLost();
     this.background.after(Math.max(0, due - Date.now()), () => {
-      if (this.currentReboot === reboot && !this.behaviour.neverReturns) void this.boot();
+      const { neverReturns, hangs } = this.behaviour;
+      if (this.currentReboot === reboot && !neverReturns && (!hangs || by === 'outside')) void this.boot();
     });
   }
 
@@ -214,6 +217,8 @@ export class Machine {
     this.bootID = randomUUID();
     this.bootedAt = Date.now();
     this.kernelVersion = this.behaviour.nextKernelVersion ?? this.kernelVersion;
+    const files = this.behaviour.files.filter((file) => !file.startsWith('/run/'));
+    this.behaviour = { ...this.behaviour, files, uptimeSeconds: 0 };
     if (this.behaviour.bootsWithoutNetwork) this.network = networkCondition(false);
     this.setUp(true);
     const reported = this.report(this.behaviour.bootsNotReady ? 'False' : 'True');
@@ -267,10 +272,14 @@ export class Machine {
     await this.writes;
   }
 
+  private get os(): string {
+    return this.manifest.metadata.labels['kubernetes.io/os'];
+  }
+
   private status(): Json {
     return {
       conditions: [readyCondition(this.readiness, this.readinessSince), ...(this.network ? [this.network] : [])],
-      nodeInfo: { bootID: this.bootID, kernelVersion: this.kernelVersion, operatingSystem: 'linux' },
+      nodeInfo: { bootID: this.bootID, kernelVersion: this.kernelVersion, operatingSystem: this.os },
     };
   }
 }

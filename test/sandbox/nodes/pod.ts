@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { pathOf, type Json } from '../plane/api.ts';
 import type { Background } from './background.ts';
 import type { ContainerExit, Role } from './behaviour.ts';
+import { answerCheck } from './check.ts';
 import { checkGuard, GUARD_EXIT_CODES, readRequest, type PodRequest } from './guard.ts';
 import type { PodRun } from './ledger.ts';
 import type { Machine } from './machine.ts';
@@ -75,7 +76,7 @@ export class SimulatedPod {
   /** Records a start of the pod's container, and what its guard makes of it. */
   start(): PodRun {
     const { machine, request } = this;
-    const run = {
+    const run: PodRun = {
       node: machine.name,
       at: Date.now(),
       role: this.role!,
@@ -83,8 +84,9 @@ export class SimulatedPod {
       pod: this.name,
       runUID: this.runUID,
       nodeID: request!.env.NODE_ID,
+      env: request!.env,
       argv: request!.argv,
-      outcome: checkGuard(request!, machine.bootID, Date.now()),
+      outcome: this.role === 'check' ? 'ran' : checkGuard(request!, machine.bootID, Date.now()),
       cordoned: machine.is('cordoned'),
       pods: machine.workloadPods,
     };
@@ -157,11 +159,19 @@ export class SimulatedPod {
 
   private runJob(role: Role): void {
     if (this.phase === 'pending') this.admit(role);
-    const { holdRunning, fail, jobMs, successMessage } = this.machine.behaviour;
+    const { holdRunning, fail, jobMs } = this.machine.behaviour;
     if (this.phase !== 'running' || this.askedForReboot || holdRunning.includes(role)) return;
     if (fail[role]) void this.end(fail[role]);
-    else if (role === 'reboot') this.reboot();
-    else if (this.isDue(this.startedAt + jobMs)) void this.end({ exitCode: 0, message: successMessage[role] });
+    else if (role === 'reboot' && this.request!.argv) this.reboot();
+    else if (this.isDue(this.startedAt + jobMs)) this.finish(role);
+  }
+
+  private finish(role: Role): void {
+    const { behaviour } = this.machine;
+    const { argv = [], env } = this.request!;
+    const message = behaviour.successMessage[role];
+    if (role === 'reboot' || role === 'rescue') void this.background.machines.get(env.NODE_ID!)?.reboot('outside');
+    void this.end(role === 'check' && message === undefined ? answerCheck(argv, behaviour) : { exitCode: 0, message });
   }
 
   private admit(role: Role): void {
