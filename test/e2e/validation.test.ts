@@ -10,12 +10,15 @@ beforeAll(async () => {
 const nodes = nodeList('a', 'b');
 const selector = { matchLabels: { pool: 'a' } };
 const podTemplate = { spec: { containers: [{ name: 'main', image: 'busybox', command: ['true'] }] } };
+const rescue = { after: '5m', podTemplate };
+const onlyIf = { anyOf: [{ fileExists: '/run/reboot-required' }] };
 const VALID: Record<string, Json> = {
   Reboot: { action: 'Reboot', nodes },
   HostCommand: { action: 'HostCommand', nodes, command: ['true'] },
   Job: { action: 'Job', nodes, podTemplate },
   RestartPod: { action: 'RestartPod', nodes },
   Instaclustr: { action: 'Instaclustr', nodes },
+  Manual: { action: 'Manual', nodes },
 };
 const reboot = (more: Json): Json => ({ ...VALID.Reboot, ...more });
 const manyNodes = (count: number, length = 0) =>
@@ -54,6 +57,34 @@ describe('kubectl apply refuses', () => {
     ['an empty hook', reboot({ hooks: { before: {} } }), /spec\.hooks\.before: .*exactly one of/],
     ['a time without its zero', reboot({ windows: [{ start: '4:00', end: '05:00' }] }), /\[0\]\.start: .*HH:MM/],
     ['approval of no stage', reboot({ approvedStages: ['canary'] }), /spec\.approvedStages: .*check the spelling/],
+    [
+      'a Reboot with a command and a pod',
+      reboot({ command: ['reboot'], podTemplate }),
+      /acts from outside; remove one/,
+    ],
+    ['a rescue after the timeout', reboot({ rescue, nodeTimeout: '5m' }), /rescue\.after must be below nodeTimeout/],
+    [
+      'waitFor without a drain',
+      { ...VALID.HostCommand, drain: { waitFor: { selector } } },
+      /set drain\.enabled to true/,
+    ],
+    ['no test', reboot({ onlyIf: { anyOf: [] } }), /spec\.onlyIf\.anyOf: .*at least 1/],
+    [
+      'two tests in one entry',
+      reboot({ onlyIf: { anyOf: [{ fileExists: '/a', uptimeOver: '1h' }] } }),
+      /anyOf\[0\]: .*exactly one of/,
+    ],
+    ['a relative path', reboot({ onlyIf: { anyOf: [{ fileExists: 'run/a' }] } }), /fileExists: .*absolute path/],
+    [
+      'a kernel in words',
+      reboot({ onlyIf: { anyOf: [{ kernelVersionBelow: 'latest' }] } }),
+      /kernelVersionBelow: .*such as "6/,
+    ],
+    [
+      'an exit code without a command',
+      reboot({ onlyIf: { anyOf: [{ fileExists: '/a', yesExitCode: 1 }] } }),
+      /only with command/,
+    ],
     ['a misspelt field', reboot({ maxUnavailible: 2 }), /unknown field "spec\.maxUnavailible"/],
   ])('%s, naming the field and the fix', async (_, spec, message) => {
     await expect(scope.applyRun(spec)).rejects.toThrow(message);
@@ -61,12 +92,20 @@ describe('kubectl apply refuses', () => {
 });
 
 describe('a field is taken only by the actions that use it:', () => {
-  const onNodes = ['Reboot', 'HostCommand', 'Job'];
+  const onNodes = ['Reboot', 'HostCommand', 'Job', 'Manual'];
   const inCluster = [...onNodes, 'RestartPod'];
 
   test.concurrent.each<[string, Json, string[]]>([
     ['command', { command: ['true'] }, ['Reboot', 'HostCommand']],
-    ['podTemplate', { podTemplate }, ['Job']],
+    ['podTemplate', { podTemplate }, ['Job', 'Reboot']],
+    ['rescue', { rescue }, ['Reboot']],
+    ['doneNodes', { doneNodes: ['a'] }, ['Manual']],
+    ['health', { health: { workloads: false } }, onNodes],
+    ['nodeLabels', { nodeLabels: { busy: 'true' } }, onNodes],
+    ['onlyIf', { onlyIf }, onNodes],
+    ['onlyIf.anyOf[].uptimeOver', { onlyIf: { anyOf: [{ uptimeOver: '720h' }] } }, ['Reboot', 'Manual']],
+    ['hooks.drained', { hooks: { drained: { podTemplate } } }, onNodes],
+    ['drain.waitFor', { drain: { enabled: true, waitFor: { selector } } }, onNodes],
     ['instaclustr', { instaclustr: { credentialsSecret: 'a' } }, ['Instaclustr']],
     ['selector', { nodes: undefined, selector }, inCluster],
     ['topologyKey', { topologyKey: 'zone' }, inCluster],
@@ -89,7 +128,7 @@ describe('a field is taken only by the actions that use it:', () => {
       allowFailure: true,
     });
 
-    expect(stdout.match(/(?<=\/)\w+/g)).toEqual(takers.map((action) => action.toLowerCase()));
+    expect(new Set(stdout.match(/(?<=\/)\w+/g))).toEqual(new Set(takers.map((action) => action.toLowerCase())));
     const refusals = stderr.split(`${field} has a meaning only for action ${takers.join(', ')}; remove it`).length - 1;
     expect(refusals).toBe(items.length - takers.length);
   });
@@ -109,6 +148,9 @@ describe('a fixed field', () => {
     ['topologyKey', VALID.Reboot, 'zone', 'rack'],
     ['stages', VALID.Reboot, [{ name: 'a', requireApproval: true }], [{ name: 'a' }]],
     ['hooks', VALID.Reboot, { before: { podTemplate } }, { before: { podTemplate: otherPod } }],
+    ['nodeLabels', VALID.Reboot, { busy: 'true' }, { busy: 'yes' }],
+    ['rescue', VALID.Reboot, rescue, { ...rescue, after: '6m' }],
+    ['onlyIf', VALID.Reboot, onlyIf, { anyOf: [{ uptimeOver: '1h' }] }],
   ])('%s cannot be added, changed or removed', async (field, without, value, other) => {
     const owners: Json = { nodes: VALID.Reboot, selector: bySelector, podTemplate: VALID.Job };
     await scope.createRun(without, { name: `without-${field.toLowerCase()}` });
@@ -139,7 +181,7 @@ describe('a fixed field', () => {
 });
 
 test('every other field can be added, changed and removed', async () => {
-  const fixedPart = { ...VALID.Job, stages: [{ name: 'a' }, { name: 'b' }], hooks: { after: { podTemplate } } };
+  const fixedPart = { ...VALID.Manual, stages: [{ name: 'a' }, { name: 'b' }], hooks: { after: { podTemplate } } };
   const editable = (n: 1 | 2): Json => ({
     state: n === 1 ? 'Paused' : 'Cancelled',
     maxUnavailable: n === 1 ? '100%' : 3,
@@ -153,7 +195,16 @@ test('every other field can be added, changed and removed', async () => {
       deleteEmptyDirData: n === 1,
       gracePeriodSeconds: n,
       podSelector: { matchLabels: { app: `app-${n}` } },
+      waitFor: n === 1 ? { selector, timeout: '1h' } : undefined,
+      onFailure: n === 1 ? 'Continue' : 'Stop',
     },
+    health: {
+      daemonSets: n === 1,
+      workloads: n === 1,
+      countLostNodes: n === 1,
+      onFailure: n === 1 ? 'Continue' : 'Stop',
+    },
+    doneNodes: ['a', 'b'].slice(0, n),
     approvedStages: ['a', 'b'].slice(0, n),
     windows: [{ days: ['Sat'], start: `0${n}:00`, end: '24:00', timeZone: 'Europe/Berlin' }],
     gates: { blockingQueries: [{ name: 'q', query: `up == ${n}` }], blockingPods: { matchLabels: { job: `j${n}` } } },

@@ -61,44 +61,60 @@ test('5,000 names of 50 characters fit, and 5,000 of 253 are refused', () => {
   expect(planOf({ selector }, manyNames(5001, 5)).fault).toContain('matches 5001 nodes');
 });
 
-test('a run in which every node fails at length stays within the size that its plan allowed for', () => {
-  const names = manyNames(5000, 50);
-  const spec = specOf({ nodes: nodeList(...names) });
-  const time = new Date().toISOString();
-  const uuid = crypto.randomUUID();
-  const failure = { reason: 'ReloadTimeout', message: '<é"\n'.repeat(1000) };
-  const failed = (nodeID) => ({ nodeID, baseline: { bootID: uuid, uid: uuid.slice(-8) }, ...failure });
-  const times = {
-    startedAt: time,
-    waitingSince: time,
-    triggeredAt: time,
-    deadline: time,
-    healthySince: time,
-    healthMark: time,
-  };
-  const active = (nodeID) => ({
-    nodeID,
-    baseline: { bootID: uuid, uid: uuid.slice(-8) },
-    held: true,
-    step: 'Releasing',
-    message: failure.message,
-    uid: uuid,
-    attempt: 1000,
-    drainBlocked: true,
-    outcome: 'Failed',
-    failure,
-    ...times,
-  });
-  const { status } = new Model({ nodes: nodeList('a') }, [{ name: 'a' }]).settle();
+const uuid = crypto.randomUUID();
+const time = new Date().toISOString();
+const failure = { reason: 'ReloadTimeout', message: '<é"\n'.repeat(1000) };
+const rebooted = { baseline: { bootID: uuid, uid: uuid.slice(-8) }, ...failure };
+const unrecovered = {
+  ...failure,
+  reason: 'WorkloadsNotRecovered',
+  baseline: { owners: Array(40).fill('0123abcd:12').join() },
+};
+const releasing = { step: 'Releasing', outcome: 'Failed', failure };
+const recovering = { step: 'Recovering', blockedSince: time, queued: true, starved: true };
 
-  const worst = boundMessages({
-    ...status,
-    activeNodes: names.slice(0, 500).map(active),
-    failedNodes: names.slice(500).map(failed),
-  });
+test.each([
+  ['Reboot', rebooted, releasing],
+  ['Reboot', rebooted, recovering],
+  ['Manual', unrecovered, releasing],
+])(
+  'a %s in which every node fails at length stays within the size that its plan allowed for',
+  (action, ending, step) => {
+    const names = manyNames(5000, 50);
+    const spec = specOf({ action, nodes: nodeList(...names) });
+    const failed = (nodeID) => ({ nodeID, ...ending });
+    const times = {
+      startedAt: time,
+      waitingSince: time,
+      triggeredAt: time,
+      deadline: time,
+      healthySince: time,
+      healthMark: time,
+    };
+    const active = (nodeID) => ({
+      nodeID,
+      baseline: ending.baseline,
+      held: true,
+      committed: true,
+      removing: true,
+      message: failure.message,
+      uid: uuid,
+      attempt: 1000,
+      drainBlocked: true,
+      ...step,
+      ...times,
+    });
+    const { status } = new Model({ nodes: nodeList('a') }, [{ name: 'a' }]).settle();
 
-  const stored = JSON.stringify({ spec, status: worst }).replaceAll('<', '\\u003c');
-  expect(Buffer.byteLength(stored)).toBeLessThan(worstCaseBytes(spec, spec.nodes));
-  expect(worst.failedNodes[0].message).toMatch(/^<é" \| <é/);
-  expect(boundMessages(worst)).toEqual(worst);
-});
+    const worst = boundMessages({
+      ...status,
+      activeNodes: names.slice(0, 500).map(active),
+      failedNodes: names.slice(500).map(failed),
+    });
+
+    const stored = JSON.stringify({ spec, status: worst }).replaceAll('<', '\\u003c');
+    expect(Buffer.byteLength(stored)).toBeLessThan(worstCaseBytes(spec, spec.nodes));
+    expect(worst.failedNodes[0].message).toMatch(/^<é" \| <é/);
+    expect(boundMessages(worst)).toEqual(worst);
+  },
+);
