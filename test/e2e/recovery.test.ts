@@ -1,0 +1,212 @@
+import { describe, expect, test } from '@jest/globals';
+import { consistently, eventually, nodeIDs, useSandbox } from '../sandbox/jest.ts';
+import { expectRebooted, onePerNode, shortenWaitsAfterReboot, staysUntouched, waitsIn } from './support/health.ts';
+import { expectMarks, FREE, LEFT_CORDONED, marksOn } from './support/holds.ts';
+import { expectUntouched, names, reboot, waitUntilDown } from './support/reboot.ts';
+
+const sandbox = useSandbox();
+
+/** A replica of `app` on each node, and no PDB. The first node has the last replica, and no new pod becomes Ready there. */
+async function replicated(kind, count = 2, options = {}) {
+  const scope = await sandbox.scope();
+  const machines = await scope.addNodes(count);
+  const pods = await scope[kind]('app', { ...onePerNode('app', count), ...options });
+  const nodes = pods.toReversed().map(({ spec }) => machines.find(({ name }) => name === spec.nodeName));
+  nodes[0].set({ podsNeverReady: true });
+  return { scope, nodes };
+}
+
+describe('a drained node keeps its slot', () => {
+  test.concurrent.each(['deployment', 'statefulSet'])('until the replica of a %s is Ready again', async (kind) => {
+    const { scope, nodes } = await replicated(kind);
+    const run = await scope.createRun(reboot(nodes));
+
+    await waitsIn(run, nodes[0], 'Recovering', 'app');
+    await expectMarks(nodes[0], { held: true, cordoned: false });
+    await staysUntouched(nodes[1]);
+
+    nodes[0].set({ podsNeverReady: false });
+    await expectRebooted(scope, run, nodes);
+    expect(scope.ledger.readyCounts('app')).toEqual([2, 1, 2, 1, 2]);
+  });
+
+  test.concurrent('until a replacement on another node is Ready', async () => {
+    const scope = await sandbox.scope();
+    const [first, second, spare] = await scope.addNodes(3);
+    await scope.deployment('app', { on: [first, spare], startOn: [first] });
+    spare.set({ podsNeverReady: true });
+    const run = await scope.createRun(reboot([first, second]));
+
+    await waitsIn(run, first, 'Recovering', 'app');
+    await staysUntouched(second);
+    spare.set({ podsNeverReady: false });
+    await expectRebooted(scope, run, [first, second]);
+  });
+});
+
+describe('a broker that never recovers', () => {
+  const failure = (node) => ({
+    nodeID: node.name,
+    reason: 'WorkloadsNotRecovered',
+    message: expect.stringContaining('app'),
+  });
+
+  test.concurrent('stops the run, and a retry checks again without a second reboot', async () => {
+    const { scope, nodes } = await replicated('statefulSet', 4);
+    const [first, ...rest] = nodes;
+    first.set({ holdRunning: ['reboot'] });
+    const run = await scope.createRun(reboot(nodes));
+    await shortenWaitsAfterReboot(run, first);
+
+    expect((await run.waitForPhase('Failed')).failedNodes).toMatchObject([failure(first)]);
+    await expectMarks(first, FREE);
+    await expectUntouched(...rest);
+
+    await run.patch({ attempt: 2 });
+    expect((await run.waitForPhase('Failed')).failedNodes).toMatchObject([failure(first)]);
+    await expectUntouched(...rest);
+
+    await run.patch({ attempt: 3, nodeTimeout: '15m' });
+    await waitsIn(run, first, 'Recovering', 'app');
+    first.set({ podsNeverReady: false });
+    await expectRebooted(scope, run, nodes);
+    expect(scope.ledger.order('cordoned')).toEqual(names(nodes));
+    expect(scope.ledger.readyCounts('app')).toEqual([4, 3, 4, 3, 4, 3, 4, 3, 4]);
+  });
+
+  test.concurrent('lets the others go on under onFailure Continue, and the run still fails', async () => {
+    const scope = await sandbox.scope();
+    const [first, second] = await scope.addNodes(2);
+    await scope.statefulSet('app', { on: [first] });
+    first.set({ holdRunning: ['reboot'], podsNeverReady: true });
+    const run = await scope.createRun(reboot([first, second], { health: { onFailure: 'Continue' } }));
+    // The pause keeps the short timeout from the second node.
+    await shortenWaitsAfterReboot(run, first, { state: 'Paused' });
+    await run.waitFor(({ failedCount }) => failedCount === 1);
+    await run.patch({ state: 'Run', nodeTimeout: '15m' });
+
+    expect((await run.waitForPhase('Failed')).failedNodes).toMatchObject([failure(first)]);
+    expect(scope.ledger.rebootOrder).toEqual([first.name, second.name]);
+    for (const node of [first, second]) await expectMarks(node, FREE);
+  });
+});
+
+describe('the wait for a replica ends', () => {
+  const CHANGES = [
+    ['scaled down', (kind) => ['scale', `${kind}/app`, '--replicas=1']],
+    ['rolled', (kind) => ['rollout', 'restart', `${kind}/app`]],
+    ['deleted', (kind) => ['delete', `${kind}/app`]],
+  ];
+
+  test.concurrent.each(['deployment', 'statefulSet'].flatMap((kind) => CHANGES.map((change) => [kind, ...change])))(
+    'when its %s is %s',
+    async (kind, _, command) => {
+      const { scope, nodes } = await replicated(kind);
+      nodes[1].set({ podsNeverReady: true });
+      const run = await scope.createRun(reboot([nodes[0]]));
+      await waitsIn(run, nodes[0], 'Recovering', 'app');
+
+      await scope.kubectl(command(kind.toLowerCase()));
+      await expectRebooted(scope, run, [nodes[0]]);
+      expect(nodes[0].ledger.readyCounts('app')).toEqual([1, 0]);
+    },
+  );
+
+  test.concurrent('when health.workloads is turned off', async () => {
+    const { scope, nodes } = await replicated('deployment');
+    const run = await scope.createRun(reboot(nodes));
+    await waitsIn(run, nodes[0], 'Recovering', 'app');
+
+    await run.patch({ health: { workloads: false } });
+    await expectRebooted(scope, run, nodes);
+  });
+});
+
+describe('a node is not held up by', () => {
+  test.concurrent.each([
+    ['any workload, if health.workloads is false', { health: { workloads: false } }, {}],
+    ['a pod that opts out', {}, { annotations: { 'nodereload.io/wait': 'false' } }],
+  ])('%s', async (_, spec, options) => {
+    const { scope, nodes } = await replicated('deployment', 2, options);
+    await expectRebooted(scope, await scope.createRun(reboot(nodes, spec)), nodes);
+    expect(nodes[0].ledger.readyCounts('app')).toEqual([1, 0]);
+  });
+
+  test.concurrent('a Job that finishes elsewhere, or a bare pod', async () => {
+    const scope = await sandbox.scope();
+    const [node] = await scope.addNodes(1, { neverReturns: true });
+    const template = { metadata: { labels: { app: 'batch' } }, ...scope.podTemplate({ restartPolicy: 'Never' }) };
+    await scope.api.create(scope.path('jobs'), { metadata: { name: 'batch' }, spec: { template } });
+    await Promise.all([scope.waitForPods('batch', 1), scope.pod('bare', node)]);
+    const [spare] = await scope.addNodes(1, { podsNeverReady: true });
+    const run = await scope.createRun(reboot([node], { drain: { force: true } }));
+
+    await waitUntilDown(node);
+    await spare.endPod(await eventually(() => spare.workloadPods[0] ?? false));
+    await node.revive();
+    await expectRebooted(scope, run, [node]);
+    expect(node.reboots).toMatchObject([{ pods: [] }]);
+  });
+
+  test.concurrent.each([
+    ['an earlier run', (nodes) => nodes.map((node) => reboot([node]))],
+    ['the same run', (nodes) => [reboot(nodes, { maxUnavailable: 2 })]],
+  ])('the replica that a node of %s has displaced', async (_, specsOf) => {
+    const scope = await sandbox.scope();
+    const [stuck, node] = await scope.addNodes(2, { neverReturns: true });
+    await scope.deployment('app', onePerNode('app', 2));
+    // Creation times have whole seconds, and the replacements must read as younger.
+    const settledAt = Date.now() + 1000;
+    await eventually(() => Date.now() > settledAt);
+    const runs = [];
+    for (const spec of specsOf([stuck, node])) {
+      runs.push(await scope.createRun(spec));
+      await waitUntilDown(stuck);
+    }
+    await waitUntilDown(node);
+
+    await node.revive();
+    await runs.at(-1).waitFor(({ completedNodes }) => nodeIDs(completedNodes).includes(node.name));
+    await expectMarks(node, FREE);
+    expect(scope.ledger.readyCounts('app')).toEqual([2, 1, 0, 1]);
+
+    // The replica that is back was the other node's, so this one still waits for its own.
+    await stuck.set({ podsNeverReady: true }).revive();
+    await waitsIn(runs[0], stuck, 'Recovering', 'app');
+    await consistently(async () => expect(await marksOn(stuck)).toEqual({ held: true, cordoned: false }), 700);
+    stuck.set({ podsNeverReady: false });
+    await runs[0].waitForPhase('Succeeded');
+    expect(scope.ledger.readyCounts('app')).toEqual([2, 1, 0, 1, 2]);
+  });
+
+  test.concurrent('a pod that was Pending all along', async () => {
+    const scope = await sandbox.scope();
+    const nodes = await scope.addNodes(2);
+    await scope.deployment('app', { ...onePerNode('app', 3), wait: false });
+    await eventually(async () => (await scope.api.get(scope.path('deployments', 'app'))).status.readyReplicas === 2);
+
+    await expectRebooted(scope, await scope.createRun(reboot(nodes)), nodes);
+    expect(scope.ledger.readyCounts('app')).toEqual([2, 1, 2, 1, 2]);
+  });
+
+  test.concurrent('a pod that was not Ready beforehand', async () => {
+    const scope = await sandbox.scope();
+    const nodes = await scope.addNodes(2, { podsNeverReady: true });
+    await scope.deployment('app', { ...onePerNode('app', 2), wait: false });
+    await eventually(() => nodes.every(({ workloadPods }) => workloadPods.length === 1));
+
+    await expectRebooted(scope, await scope.createRun(reboot(nodes)), nodes);
+    expect(scope.ledger.reboots).toMatchObject([{ pods: [] }, { pods: [] }]);
+  });
+
+  test.concurrent("a pod that someone else's cordon keeps out", async () => {
+    const scope = await sandbox.scope();
+    const [node] = await scope.addNodes(1);
+    await scope.statefulSet('app');
+    await scope.kubectl(['cordon', node.name]);
+
+    await (await scope.createRun(reboot([node]))).waitForPhase('Succeeded', { timeoutMs: 50_000 });
+    expect(node.reboots).toMatchObject([{ pods: [] }]);
+    await expectMarks(node, LEFT_CORDONED);
+  });
+});
