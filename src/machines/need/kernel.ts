@@ -1,5 +1,7 @@
+/** Only those before the first word: the digits in `el8_10` or `x86_64` are no part of the version. */
 function numbersOf(version: string): number[] {
-  return (version.match(/\d+/g) ?? []).map(Number);
+  const [numbers = ''] = /^\d+(?:[.-]\d+)*/.exec(version) ?? [];
+  return numbers.split(/[.-]/).map(Number);
 }
 
 /** Compares as many numbers as the limit has: `6.8.0-51-generic` is not below `6.8.0-51`, and `6.8.0-9` is. */

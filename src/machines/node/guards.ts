@@ -56,6 +56,15 @@ const daemonsBack = (args: NodeArgs): boolean => healthy(args) && !args.event.fa
 
 const recovered = (args: NodeArgs): boolean => daemonsBack(args) && !args.event.facts.recovery?.workloads.length;
 
+/** A DaemonSet may need a displaced pod, which in turn needs this Node. */
+export function mayUncordon(args: NodeArgs): boolean {
+  return daemonsBack(args) || (healthy(args) && args.event.facts.recovery?.stranded === true);
+}
+
+export function hasOurCordon({ hold }: Assessment): boolean {
+  return hold?.cordonedByUs === true || hold?.labelled === true;
+}
+
 /** Which clock runs while a trigger waits. None does while the user has to act: wrong credentials fail no node. */
 export function clockOfWait(args: NodeArgs): 'waitingSince' | 'blockedSince' | undefined {
   if (waitsForUser(args)) return undefined;
@@ -143,6 +152,9 @@ const checks = {
   uncheckedAfterHook: (args: NodeArgs): boolean => isUnchecked(args) && args.context.committed === true,
   toRecheck: (args: NodeArgs): boolean => recovered(args) && args.event.spec.onlyIf !== undefined,
   needed: ({ event }: NodeArgs): boolean => event.facts.need?.answer?.need === 'yes',
+  /** It failed and stayed held, and someone has seen to it since. It still has to prove healthy. */
+  fixedByHand: ({ context, event }: NodeArgs): boolean =>
+    context.held === true && event.facts.need?.answer?.need === 'no',
   notNeeded: ({ event }: NodeArgs): boolean => event.facts.need?.answer?.need === 'no',
   unanswered: (args: NodeArgs): boolean => {
     const { asked, answer } = args.event.facts.need ?? {};
@@ -267,10 +279,12 @@ const health = {
     args.event.now >= settlesAt(args) && args.event.spec.hooks?.after !== undefined,
   unhealthyTooLong: (args: NodeArgs): boolean => !healthy(args) && pastDeadline(args),
   recovered,
-  daemonsBack,
-  /** A DaemonSet may need a displaced pod, which in turn needs this Node. */
-  podsStranded: (args: NodeArgs): boolean => healthy(args) && args.event.facts.recovery?.stranded === true,
-  pastDeadline,
+  /** A Node whose cordon we have lifted stays in service, whatever its pods do next. */
+  backInService: (args: NodeArgs): boolean => {
+    const { facts } = args.event;
+    return !hasOurCordon(facts) && (mayUncordon(args) || (facts.drain !== undefined && !facts.hold?.cordoned));
+  },
+  daemonsTooLate: (args: NodeArgs): boolean => pastDeadline(args) && !mayUncordon(args),
   notRecoveredInTime: (args: NodeArgs): boolean => pastDeadline(args) && !args.context.queued,
 };
 

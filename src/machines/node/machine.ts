@@ -84,6 +84,7 @@ export const nodeMachine = setup({
     Checking: on([
       ...untriggered,
       { guard: 'needed', target: 'Holding', actions: update('recordNeed') },
+      { guard: 'fixedByHand', target: 'Settling', actions: update('adoptReload') },
       { guard: 'notNeeded', target: 'NotNeeded' },
       stays('checkInterrupted', 'startCheck'),
       fails('unanswered', 'failCheck'),
@@ -204,11 +205,10 @@ export const nodeMachine = setup({
     Verifying: on([
       ...triggered,
       ...ifRecovered,
-      { guard: 'daemonsBack', target: 'Recovering', actions: update('startRecovery') },
-      { guard: 'podsStranded', target: 'Recovering', actions: update('startRecovery') },
+      { guard: 'backInService', target: 'Recovering', actions: update('startRecovery') },
       ifInterrupted,
       fails('unhealthyTooLong', 'failUnhealthy'),
-      fails('pastDeadline', 'failDaemons'),
+      fails('daemonsTooLate', 'failDaemons'),
     ]),
     Recovering: on([
       ...triggered,

@@ -17,7 +17,7 @@ import {
 } from './clocks.ts';
 import { isTakenOn } from './drain.ts';
 import { describeReload } from './failures.ts';
-import { isCordonedForUs, isHung, openOutsideJobs } from './guards.ts';
+import { hasOurCordon, isCordonedForUs, isHung, mayUncordon, openOutsideJobs } from './guards.ts';
 import type { NodeInput } from './input.ts';
 import { isRecordStale, nextRecord } from './pod-record.ts';
 import { describeRecovery } from './recovery.ts';
@@ -197,11 +197,13 @@ export function nodeWork(node: ActiveNode, input: NodeInput, justTriggered: bool
         return { message: `the after hook is done, but it ${facts.target?.unhealthyReason}` };
       return hook('after', node, input);
     case 'Verifying':
+      if (mayUncordon(args)) return { message: 'uncordoning it', effect: { type: 'Uncordon', node } };
       return { message: podsToComeBack(input), times: [facts.recovery?.changesAt] };
     case 'Recovering':
       return {
         message: `${podsToComeBack(input)}${behind(input)}`,
-        effect: facts.hold?.cordonedByUs || facts.hold?.labelled ? { type: 'Uncordon', node } : undefined,
+        // A node that is only checked again has got its labels anew.
+        effect: hasOurCordon(facts) ? { type: 'Uncordon', node } : undefined,
         times: [facts.recovery?.changesAt, starvesAt(args)],
       };
     case 'Releasing':

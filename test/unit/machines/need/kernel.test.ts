@@ -11,6 +11,8 @@ test.each([
   ['6.1', '6.1.1', true],
   ['5.14.0-427.13.1.el9_4.x86_64', '5.14.0-427.42.1.el9_4', true],
   ['5.14.0-427.42.1.el9_4.x86_64', '5.14.0-427.42.1.el9_4', false],
+  ['4.18.0-553.el8_10.x86_64', '4.18.0-553.5.1', true],
+  ['5.14.0-427.el9.aarch64', '5.14.0-427.el9.x86_64', false],
   ['6.1.0-28-cloud-amd64', '6.1.0-28-amd64', false],
 ])('%s is below %s: %s', (version, limit, expected) => {
   expect(isKernelBelow(version, limit)).toBe(expected);

@@ -60,7 +60,7 @@ const FACTS = [
   ...['yes', 'no', 'unknown'].map(need),
   short({ daemons: [pod] }),
   short({ daemons: [pod], stranded: true }),
-  short({ workloads: [pod] }),
+  { ...short({ workloads: [pod] }), hold: { ours: true, cordoned: false } },
   { ...short({ workloads: [pod] }), contention: { behind: 'b', starving: true } },
 ];
 const SITUATIONS = [
@@ -88,7 +88,17 @@ function stateKey({ value, context }, event) {
   if (event?.now > 0) return `${value} later`;
   const { outcome, triggeredAt, committed, baseline, waitingSince, blockedSince, healthySince, queued, checkedBoot } =
     context;
-  const flags = [triggeredAt, committed, baseline, waitingSince, blockedSince, healthySince, queued, checkedBoot];
+  const flags = [
+    !triggeredAt && !committed && context.held,
+    triggeredAt,
+    committed,
+    baseline,
+    waitingSince,
+    blockedSince,
+    healthySince,
+    queued,
+    checkedBoot,
+  ];
   return [
     value,
     outcome,
@@ -105,9 +115,9 @@ const edges = SPECS.flatMap((spec) => {
     ...situation,
     facts: { ...USUAL, ...facts },
   }));
-  // A first start, a retry, and the retry of a node whose workloads did not recover.
-  const starts = [undefined, {}, { owners: 'id:1' }].map((baseline) =>
-    nodeMachine.resolveState({ value: 'Holding', context: { ...entry, baseline } }),
+  // A first start, and retries: of a node that was released, whose workloads did not recover, or that stayed held.
+  const starts = [{}, { baseline: {} }, { baseline: { owners: 'id:1' } }, { held: true }].map((past) =>
+    nodeMachine.resolveState({ value: 'Holding', context: { ...entry, ...past } }),
   );
   return walk(nodeMachine, starts, { events, stateKey, eventKey: ({ facts }) => facts.hold.cordonedByUs });
 });
@@ -151,7 +161,9 @@ test('a committed node that we cordoned stays held when it fails, unless it is g
   const released = mustStay.filter(({ to }) => !to.context.held);
   expect(namesOf(released)).toEqual(['Rechecking: unanswered', 'Recovering: notRecoveredInTime']);
   expect(released.filter(({ event }) => event.facts.target.unhealthyReason && !event.facts.contention).length).toBe(0);
-  expect(namesOf(failures.filter(({ to }) => !committed(to) && to.context.held))).toEqual([]);
+  expect(namesOf(failures.filter(({ from, to }) => !committed(to) && to.context.held && !from.context.held))).toEqual(
+    [],
+  );
 });
 
 test('a node completes only while it is healthy, with no pod left to wait for', () => {
