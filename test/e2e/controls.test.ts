@@ -104,7 +104,7 @@ test.concurrent('a reboot pod that is still Pending at its deadline reboots noth
 
   await run.patch({ state: 'Cancelled' });
   await run.waitFor(({ finishedAt }) => finishedAt);
-  expect(await marksOn(node)).toEqual({ held: true, cordoned: true });
+  expect(await marksOn(node)).toEqual(FREE);
   expect(await node.replayRebootPod()).toBe('pastDeadline');
   expect(node.reboots).toEqual([]);
 });

@@ -94,13 +94,13 @@ test.concurrent('a command that exits 0 and breaks its node goes no further', as
 test.concurrent('a command whose pod starts after the deadline does nothing', async () => {
   const scope = await sandbox.scope();
   const [node] = await scope.addNodes(1, { holdPending: ['command'] });
-  const run = await scope.createRun({ ...COMMAND, nodes: nodeList(node), nodeTimeout: '2s' });
+  const run = await scope.createRun({ ...COMMAND, nodes: nodeList(node), nodeTimeout: '8s' });
   const { activeNodes } = await run.waitForStep(node, 'Reloading');
-  expect((await run.waitForPhase('Failed')).failedNodes).toMatchObject([{ reason: 'ReloadTimeout' }]);
-  // The guard reads whole seconds.
-  await eventually(() => Date.now() > Date.parse(activeNodes[0].deadline) + 2000);
+  // The Job's own deadline removes the pod five seconds later.
+  await eventually(() => Date.now() > Date.parse(activeNodes[0].deadline));
   node.release();
-  await eventually(async () => (await run.pods()).every(({ status }) => status.phase === 'Failed'));
+  expect((await run.waitForPhase('Failed')).failedNodes).toMatchObject([{ reason: 'ReloadTimeout' }]);
+  expect(scope.ledger.podRuns).toMatchObject([{ outcome: 'pastDeadline' }]);
   expect(scope.ledger.commands).toEqual([]);
 });
 
