@@ -8,16 +8,17 @@ function handOver({ cluster, nodePods, holds }: Parts): Mechanism {
   return {
     async trigger(run, node, { stayingPods }) {
       const refusal = await nodePods.confirm(run, node, stayingPods);
-      if (!refusal) await holds.record(run, node.nodeID, { quarantined: true });
+      if (!refusal) await holds.record(run, node.nodeID, { quarantined: true, handedOver: node.attempt });
       return refusal;
     },
     evidence(run, node) {
-      const { nodeID, baseline, triggeredAt } = node;
-      const { quarantined } = holdFacts(run, cluster.caches.nodes.get(nodeID));
-      if (!baseline || !(quarantined || stepOf(node).trigger === 'Accepted')) return {};
+      const { nodeID, baseline, attempt } = node;
+      const { handedOver } = holdFacts(run, cluster.caches.nodes.get(nodeID));
+      const accepted = stepOf(node).trigger === 'Accepted';
+      if (!baseline || !(handedOver ?? accepted)) return {};
       if (run.spec.doneNodes?.includes(nodeID)) return { reported: { state: 'done' } };
       const message = `it is handed over, and waits for a person. Add it to spec.doneNodes, or run: kubectl nodereload release ${nodeID}`;
-      return triggeredAt ? { reported: { state: 'running', message } } : {};
+      return accepted || handedOver === attempt ? { reported: { state: 'running', message } } : {};
     },
   };
 }

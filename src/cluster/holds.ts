@@ -20,6 +20,7 @@ const undoSchema = z.object({
   /** It was schedulable, and we cordoned it. */
   cordoned: z.boolean().optional(),
   quarantined: z.boolean().optional(),
+  handedOver: z.number().optional(),
   seen: z.object({ state: z.enum(['Healthy', 'Suspect']), since: z.number() }).optional(),
 });
 type Undo = z.output<typeof undoSchema>;
@@ -44,6 +45,7 @@ export function holdFacts(run: RunRef, node: CachedNode | undefined): HoldFacts 
     cordonedByUs: undo?.cordoned === true,
     labelled: undo?.labels !== undefined,
     quarantined: undo?.quarantined,
+    handedOver: undo?.handedOver,
     seen: undo?.seen,
   };
 }

@@ -36,6 +36,7 @@ export interface TargetFacts {
   labels?: Labels;
   os?: string;
   kernel?: string;
+  createdAt?: string;
   /** The kubelet reports Ready, whether or not the Node is healthy. */
   ready?: boolean;
   /** `Deleting`: it has a deletion timestamp. `Tainted`: an autoscaler is about to remove it. */
@@ -86,6 +87,8 @@ export interface Refusal {
 export interface HoldRecord {
   /** It failed after its trigger, or is handed over to a person, and stays cordoned. */
   quarantined?: boolean;
+  /** The attempt in which it was handed over. */
+  handedOver?: number;
   /** Since when it has been in this state, once there is no status to say so. */
   seen?: { state: 'Healthy' | 'Suspect'; since: number };
 }

@@ -1,5 +1,5 @@
-import type { ActiveNode, Operation } from '../api/nodereload/status.ts';
 // Instaclustr has no idempotency key and no look-up by ID, so our operation is told from others by comparison.
+import type { ActiveNode, Operation } from '../api/nodereload/status.ts';
 
 /** How far their clock may be behind ours. */
 const CLOCK_SKEW_MS = 300_000;

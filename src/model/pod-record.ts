@@ -31,8 +31,8 @@ export const podRecordSchema = z.object({
   bootID: z.string().optional(),
   daemons: z.array(daemon),
   workloads: z.array(workload),
-  /** The pods that the drain has taken on, their owners and PDBs, and the DaemonSet pods that it leaves. */
-  drain: z.object({ pods: ids, owners: ids, pdbs: ids, daemons: ids }).optional(),
+  /** The pods that the drain has taken on, their owners and PDBs, the DaemonSet pods that it leaves, and those owners' pods that had no Node before it. */
+  drain: z.object({ pods: ids, owners: ids, pdbs: ids, daemons: ids, pending: ids.optional() }).optional(),
 });
 
 export type PodRecord = z.output<typeof podRecordSchema>;

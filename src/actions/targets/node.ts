@@ -10,7 +10,18 @@ import type { Parts, Target } from '../action.ts';
 const MOST_REMEMBERED = 1000;
 
 export function nodeFacts(node: CachedNode): TargetFacts {
-  const { uid, ready, healthChangedAt: healthMark, controlPlane, bootID, removal, labels, os, kernel } = node;
+  const {
+    uid,
+    ready,
+    healthChangedAt: healthMark,
+    controlPlane,
+    bootID,
+    removal,
+    labels,
+    os,
+    kernel,
+    createdAt,
+  } = node;
   const noNetwork = node.networkUnavailable ? 'has no pod network (NetworkUnavailable)' : undefined;
   return {
     uid,
@@ -23,6 +34,7 @@ export function nodeFacts(node: CachedNode): TargetFacts {
     labels,
     os,
     kernel,
+    createdAt,
   };
 }
 

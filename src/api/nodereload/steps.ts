@@ -10,7 +10,7 @@ export interface StepTraits {
   check?: 'start' | 'after';
   /** The role of the hook that it runs. */
   hook?: HookRole;
-  /** If the run drains, the Node takes no pods. */
+  /** If the run drains, the Node is meant to be cordoned. */
   cordoned?: boolean;
   /** It may wait for a PDB. */
   evicts?: boolean;

@@ -1,9 +1,9 @@
+// What each editing command changes in a spec. An edit that the controller would ignore is refused with the reason.
 import type { Spec, Stage } from '../../api/nodereload/spec.ts';
 import { isCommitted, isFinished, plannedNodes } from '../../api/nodereload/status.ts';
 import { canonicalID } from '../../api/nodereload/traits.ts';
 import { count, listSome } from '../../api/text.ts';
 import type { Run } from '../../model/run.ts';
-// What each editing command changes in a spec. An edit that the controller would ignore is refused with the reason.
 
 export interface Edit {
   /** Absent if the spec says so already. */

@@ -1,3 +1,4 @@
+// What would keep a run from going straight through, as the cluster stands now.
 import { formatDuration, shortTimestamp } from '../../api/duration.ts';
 import type { Status } from '../../api/nodereload/status.ts';
 import { count, listSome } from '../../api/text.ts';
@@ -14,7 +15,6 @@ import { hasFinished } from '../../model/pods.ts';
 import type { Run } from '../../model/run.ts';
 import type { Finding, Severity } from './report.ts';
 import { type Survey, WORKLOADS } from './survey.ts';
-// What would keep a run from going straight through, as the cluster stands now.
 
 const finding = (severity: Severity, reason: string, message: string, nodeID?: string): Finding => ({
   severity,

@@ -31,6 +31,7 @@ export interface CachedNode extends Cached {
   removal?: TargetFacts['removal'];
   podRecord?: PodRecord;
   bootID?: string;
+  createdAt?: string;
   os?: string;
   kernel?: string;
   providerID?: string;
@@ -64,6 +65,7 @@ export function transformNode({ metadata = {}, spec, status }: RawNode): CachedN
     bootID: status?.nodeInfo?.bootID || undefined,
     os: status?.nodeInfo?.operatingSystem || labels['kubernetes.io/os'],
     kernel: status?.nodeInfo?.kernelVersion || undefined,
+    createdAt: metadata.creationTimestamp,
     providerID: spec?.providerID,
     address: (status?.addresses?.find(({ type }) => type === 'InternalIP') ?? status?.addresses?.[0])?.address,
     volumes: status?.volumesAttached?.map((volume) => volume.name) ?? [],

@@ -1,3 +1,4 @@
+// Whether a Node needs its reload. An answer belongs to one boot.
 import { shortTimestamp } from '../../api/duration.ts';
 import type { Failure } from '../../api/nodereload/status.ts';
 import type { Check } from '../../model/effects.ts';
@@ -6,7 +7,6 @@ import type { JobFacts } from '../../model/jobs.ts';
 import { payloadOf } from '../../model/payloads.ts';
 import { nameOf } from '../../model/pods.ts';
 import type { Run } from '../../model/run.ts';
-// Whether a Node needs its reload. An answer belongs to one boot.
 import type { Settings } from '../../model/settings.ts';
 import { deadlineAt } from '../node/clocks.ts';
 import { jobProgress } from '../proofs/job-progress.ts';

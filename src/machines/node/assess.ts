@@ -74,7 +74,9 @@ export function assess(reconcile: Reconcile, node: ActiveNode, reservations: Res
     pods && run.settings.drain.enabled
       ? planDrain(run, pods, evidence.outside === true && facts.target?.ready === false)
       : undefined;
-  const recovery = step === 'Verifying' || step === 'Recovering' ? assessRecovery(run, node, facts, world) : undefined;
+  const failedDrain = step === 'Releasing' && node.deadline && node.failure?.reason.startsWith('Drain');
+  const awaitsPods = step === 'Verifying' || step === 'Recovering' || failedDrain;
+  const recovery = awaitsPods ? assessRecovery(run, node, facts, world) : undefined;
   // Such a node was reloaded in an earlier attempt, and is only checked again.
   const verdict: Verdict = node.baseline?.owners
     ? { progress: { state: 'done' } }

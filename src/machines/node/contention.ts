@@ -42,12 +42,17 @@ export function reserve(reservations: Reservations, nodeID: string, drain: Drain
   }
 }
 
+/** Not one that waits for a person or for a rule, which has no time limit. */
+function endsByItself({ step, deadline, triggeredAt, committed }: ActiveNode): boolean {
+  return triggeredAt ? deadline !== undefined : !(committed && stepOf({ step }).triesTrigger);
+}
+
 function forRoom({ world }: Reconcile, neighbours: Neighbour[], homeless: Placement[]): Contention {
   const couldHouse = (nodeID: string): boolean => {
     const { labels = {}, os } = world.target(nodeID) ?? {};
     return homeless.some((pod) => !misfit(pod, nodeID, labels, os));
   };
-  const cordoned = neighbours.filter((node) => stepOf(node).cordoned && couldHouse(node.nodeID));
+  const cordoned = neighbours.filter((node) => stepOf(node).cordoned && endsByItself(node) && couldHouse(node.nodeID));
   // A triggered node makes room by itself.
   const starving = cordoned.length > 0 && !cordoned.some(isCommitted);
   return { yielded: [], behind: cordoned[0]?.nodeID, starving };
@@ -74,6 +79,7 @@ export function drainContention(
   const ahead = neighbours.find(
     (node) =>
       (node.older || isCommitted(node)) &&
+      endsByItself(node) &&
       reconcile.world.podRecord(node.nodeID)?.drain?.pdbs.some((id) => pdbs.has(id)),
   );
   const room = forRoom(

@@ -1,4 +1,4 @@
-import { RUN_UID_LABEL } from '../../api/constants.ts';
+import { ROLE_LABEL, RUN_UID_LABEL } from '../../api/constants.ts';
 import { matches } from '../../api/selector.ts';
 import { listSome } from '../../api/text.ts';
 import type { PodRecord } from '../../model/pod-record.ts';
@@ -37,6 +37,8 @@ function fateOf(pod: PodFacts, { uid, spec, settings }: Run, { record, controlle
   if (pod.leaving && isTakenOn(pod, record)) return 'remaining';
   if (!finished && (pod.daemon || record?.drain?.daemons.includes(shortID(pod.uid)))) return 'staying';
   if (pod.namespace === controllerNamespace && pod.labels['app.kubernetes.io/name'] === 'nodereload') return 'staying';
+  // Another run is asking whether the Node needs its reload.
+  if (pod.namespace === controllerNamespace && pod.labels[ROLE_LABEL] === 'check') return 'staying';
   if (waitFor && matches(waitFor.selector, pod.labels)) return finished ? 'staying' : 'awaited';
   if (!finished && spec.gates?.blockingPods && matches(spec.gates.blockingPods, pod.labels)) return 'awaited';
   if (!matches(podSelector, pod.labels)) return 'staying';

@@ -1,5 +1,6 @@
+// Each way for a node to fail: its reason, its message, and whether the node stays held.
 import type { HookRole } from '../../api/constants.ts';
-import { formatDuration, shortTimestamp } from '../../api/duration.ts';
+import { formatDuration, shortTimestamp, timestamp } from '../../api/duration.ts';
 import type { Failure } from '../../api/nodereload/status.ts';
 import { listSome } from '../../api/text.ts';
 import { nameOf } from '../../model/pods.ts';
@@ -7,11 +8,11 @@ import { describeProblem } from '../../model/problem.ts';
 import { checkFailure } from '../need/answer.ts';
 import { jobProgress } from '../proofs/job-progress.ts';
 import type { Progress } from '../proofs/proof.ts';
+import { deadlineAt } from './clocks.ts';
 import { openOutsideJobs } from './guards.ts';
 import { NO_CONTENTION, type NodeArgs, type NodeContext, type Update } from './input.ts';
 import { baselineOfUnrecovered } from './pod-record.ts';
 import { describeRecovery } from './recovery.ts';
-// Each way for a node to fail: its reason, its message, and whether the node stays held.
 
 function fail({ context, event }: NodeArgs, failure: Failure | undefined, mayBeUnderWay = false): Update {
   const stays = context.triggeredAt !== undefined && (mayBeUnderWay || event.facts.hold?.cordonedByUs === true);
@@ -25,7 +26,16 @@ function fail({ context, event }: NodeArgs, failure: Failure | undefined, mayBeU
 
 /** Keeps a baseline, so that a retry can tell that someone has reloaded the node by hand meanwhile. */
 function failBeforeTrigger(args: NodeArgs, failure: Failure): Update {
-  return { ...fail(args, failure), baseline: args.context.baseline ?? args.event.facts.baseline };
+  const { context, event } = args;
+  // If the run goes on, the next node first waits for the pods that this drain has evicted.
+  const waits = event.spec.drain?.onFailure === 'Continue' && event.facts.pods?.record?.workloads.length;
+  const deadline = waits ? deadlineAt(event.now + event.settings.nodeTimeoutMs) : undefined;
+  return {
+    ...fail(args, failure),
+    deadline,
+    waitingSince: timestamp(event.now),
+    baseline: context.baseline ?? event.facts.baseline,
+  };
 }
 
 function lastWords({ event: { facts } }: NodeArgs, progress: Progress): string {
@@ -69,7 +79,10 @@ export const nodeFailures = {
     let message = `${name} did not finish ${by(args)}: ${lastWords(args, hook)}`;
     if (hook.state === 'failed') message = `${name} failed: ${hook.message}`;
     if (rejection) message = `${name} could not start: ${rejection.message}`;
-    return fail(args, { reason: 'HookFailed', message });
+    const isRunning =
+      hook.state === 'running' && args.event.spec.hooks?.[hookName(args.context)]?.command !== undefined;
+    // A host command is not killed, so no other run may take the node meanwhile.
+    return { ...fail(args, { reason: 'HookFailed', message }), ...(isRunning && { held: true }) };
   },
   failRefusedDrain: (args: NodeArgs): Update =>
     failBeforeTrigger(args, { reason: 'DrainRefused', message: `Not drained: ${args.event.facts.drain?.refusal}` }),
@@ -136,15 +149,25 @@ export const nodeFailures = {
     return { outcome: 'Failed', failure };
   },
   /** The reload is done and the node is healthy, so it is released. Without a baseline, a retry starts from its check. */
+  failStillNeeded: ({ event: { facts, settings } }: NodeArgs): Update => {
+    const why = facts.need?.answer?.why;
+    const message = `The ${settings.traits.noun} is done, but spec.onlyIf still holds${why ? `: ${why}` : ''}`;
+    return {
+      outcome: 'Failed',
+      failure: { reason: 'StillNeeded', message },
+      held: undefined,
+      baseline: undefined,
+      checkedBoot: undefined,
+    };
+  },
+  /** It could answer before its reload, so this counts: the reload may have left it unable to start a pod. */
   failRecheck: (args: NodeArgs): Update => {
     const { facts, settings } = args.event;
-    const answer = facts.need?.answer ?? { need: 'unknown', why: lastWords(args, { state: 'absent' }) };
-    const stillNeeded: Failure = {
-      reason: 'StillNeeded',
-      message: `The ${settings.traits.noun} is done, but spec.onlyIf still holds${answer.why ? `: ${answer.why}` : ''}`,
-    };
-    const failure = answer.need === 'yes' ? stillNeeded : checkFailure(answer);
-    return { outcome: 'Failed', failure, held: undefined, baseline: undefined, checkedBoot: undefined };
+    const why = facts.need?.answer?.why ?? lastWords(args, { state: 'absent' });
+    return fail(args, {
+      reason: 'ReloadFailed',
+      message: `After the ${settings.traits.noun}, spec.onlyIf could not be answered: ${why}`,
+    });
   },
   failRebootedEarly: (args: NodeArgs): Update =>
     fail(args, {

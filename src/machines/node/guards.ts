@@ -52,13 +52,17 @@ const gone = ({ context, event: { facts } }: NodeArgs): boolean =>
   facts.target === undefined || (context.uid !== undefined && context.uid !== facts.target.uid);
 const released = ({ context, event: { facts } }: NodeArgs): boolean =>
   !facts.hold?.ours || (context.held === true && facts.hold.quarantined === true);
-const daemonsBack = (args: NodeArgs): boolean => healthy(args) && !args.event.facts.recovery?.daemons.length;
+const daemonsBack = (args: NodeArgs): boolean =>
+  healthy(args) && !args.event.facts.recovery?.daemons.length && openOutsideJobs(args.event.facts).length === 0;
 
 const recovered = (args: NodeArgs): boolean => daemonsBack(args) && !args.event.facts.recovery?.workloads.length;
 
 /** A DaemonSet may need a displaced pod, which in turn needs this Node. */
 export function mayUncordon(args: NodeArgs): boolean {
-  return daemonsBack(args) || (healthy(args) && args.event.facts.recovery?.stranded === true);
+  return (
+    daemonsBack(args) ||
+    (healthy(args) && args.event.facts.recovery?.stranded === true && openOutsideJobs(args.event.facts).length === 0)
+  );
 }
 
 export function hasOurCordon({ hold }: Assessment): boolean {
@@ -158,7 +162,7 @@ const checks = {
   notNeeded: ({ event }: NodeArgs): boolean => event.facts.need?.answer?.need === 'no',
   unanswered: (args: NodeArgs): boolean => {
     const { asked, answer } = args.event.facts.need ?? {};
-    return answer !== undefined || (!asked && pastDeadline(args));
+    return answer?.need === 'unknown' || (!asked && pastDeadline(args));
   },
   unhealthy: (args: NodeArgs): boolean => !healthy(args),
   checkInterrupted: (args: NodeArgs): boolean =>

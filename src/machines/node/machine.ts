@@ -222,6 +222,7 @@ export const nodeMachine = setup({
       ...triggered,
       { guard: 'unhealthy', target: 'Verifying', actions: update('startWait') },
       { guard: 'notNeeded', target: 'Releasing', actions: update('complete') },
+      fails('needed', 'failStillNeeded'),
       stays('checkInterrupted', 'startCheck'),
       fails('unanswered', 'failRecheck'),
     ]),

@@ -1,8 +1,8 @@
+// Works out what a held Node must remember of its pods.
 import type { ActiveNode, Baseline } from '../../api/nodereload/status.ts';
 import { clip } from '../../api/text.ts';
 import type { NodeFacts } from '../../model/facts.ts';
 import type { DaemonRecord, PodRecord, WorkloadRecord } from '../../model/pod-record.ts';
-// Works out what a held Node must remember of its pods.
 import { hasFinished, nameOf, type NodePodFacts, type OwnerFacts, type Pod, shortID } from '../../model/pods.ts';
 import { type Drain, isTakenOn } from './drain.ts';
 import type { Recovery } from './recovery.ts';
@@ -54,7 +54,15 @@ function withDrain(record: PodRecord, facts: NodePodFacts, { remaining, staying 
   }
   const union = (earlier: string[] = [], more: string[]): string[] =>
     [...new Set([...earlier, ...more])].slice(-MOST.entries);
+  const newOwners = new Set(
+    remaining.flatMap(({ ownerID: id }) => (id && !record.drain?.owners.includes(id) ? id : [])),
+  );
+  const pending = [...newOwners].flatMap((id) => facts.owner(id).pods.filter(({ nodeName }) => !nodeName));
   const drain = {
+    pending: union(
+      record.drain?.pending,
+      pending.map(({ uid }) => shortID(uid)),
+    ),
     pods: remaining.map(({ uid }) => shortID(uid)),
     owners: union(
       record.drain?.owners,

@@ -1,12 +1,12 @@
+// Which of the pods in a Node's record are not back yet. Only what this node's reload has caused may hold it up.
 import type { ActiveNode } from '../../api/nodereload/status.ts';
 import { listSome } from '../../api/text.ts';
 import type { NodeFacts, World } from '../../model/facts.ts';
 import type { Placement } from '../../model/placement.ts';
 import type { DaemonRecord, WorkloadRecord } from '../../model/pod-record.ts';
-import { hasFinished, type NodePodFacts, type OwnerFacts, type Pod, shortID } from '../../model/pods.ts';
+import { type NodePodFacts, type OwnerFacts, type Pod, shortID } from '../../model/pods.ts';
 import type { Run } from '../../model/run.ts';
 import { isLive } from './pod-record.ts';
-// Which of the pods in a Node's record are not back yet. Only what this node's reload has caused may hold it up.
 
 /** How long a missing pod is waited for, where no owner that we can read says that it is wanted. */
 const PATIENCE_MS = 60_000;
@@ -30,7 +30,7 @@ interface Scene {
 }
 
 function isBack(daemon: DaemonRecord, { pods, record, owner }: NodePodFacts, { facts, patient }: Scene): boolean {
-  const own = pods.filter((pod) => pod.daemonID === daemon.id && !hasFinished(pod));
+  const own = pods.filter((pod) => pod.daemonID === daemon.id);
   // A pod can read Ready all through a reboot, and for some time after it.
   const isStale = ({ instance = '' }: Pod): boolean =>
     record?.bootID !== facts.target?.bootID && daemon.instance.includes(instance);
@@ -98,7 +98,12 @@ export function assessRecovery(
   return {
     daemons: settings.health.daemonSets ? daemons.filter((daemon) => !isBack(daemon, pods, scene)) : [],
     workloads: short.map(({ entry }) => entry),
-    stranded: drain?.owners.some((id) => pods.owner(id).pods.some((pod) => pod.unschedulable && isLive(pod))) === true,
+    stranded:
+      drain?.owners.some((id) =>
+        pods
+          .owner(id)
+          .pods.some((pod) => pod.unschedulable && isLive(pod) && !drain.pending?.includes(shortID(pod.uid))),
+      ) === true,
     homeless: short.flatMap(({ homeless }) => homeless),
     changesAt,
   };

@@ -1,3 +1,4 @@
+// What each transition of the node machine writes into the node's entry. Those that fail it are in failures.ts.
 import { timestamp } from '../../api/duration.ts';
 import { shortID } from '../../model/pods.ts';
 import { checkDeadline } from '../need/answer.ts';
@@ -6,7 +7,6 @@ import { deadlineAt, drainEndsAt, fairEnd } from './clocks.ts';
 import { nodeFailures, slowReload } from './failures.ts';
 import { clockOfWait } from './guards.ts';
 import { NO_CONTENTION, type NodeArgs, type Update } from './input.ts';
-// What each transition of the node machine writes into the node's entry. Those that fail it are in failures.ts.
 
 /** A volume that is still attached after this long is not going to detach by itself. */
 const LONGEST_DETACH_MS = 120_000;

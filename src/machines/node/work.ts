@@ -70,6 +70,8 @@ function behind({ facts }: NodeInput): string {
 
 function podsToComeBack({ facts }: NodeInput): string {
   const unhealthy = facts.target?.unhealthyReason;
+  const [open] = openOutsideJobs(facts);
+  if (open) return `the pod of Job ${nameOf(open.job)} can still act on it`;
   return unhealthy ? `it ${unhealthy}` : `waiting for ${describeRecovery(facts.recovery)}`;
 }
 
@@ -93,11 +95,6 @@ function reloadWork(node: ActiveNode, input: NodeInput): Work {
     facts.progress.state === 'unknown'
       ? `looking up the ${settings.traits.noun}`
       : describeReload({ context: node, event: { ...input, facts: { ...facts, problem: undefined } } });
-  // A pod that has not begun to act from outside must not, once the Node is back.
-  const needless = openOutsideJobs(facts).find(
-    ({ job, role }) => !hasRun(job) && !job.deleting && (role ? !isHung(facts) : facts.progress.state === 'done'),
-  );
-  if (needless) return { message, effect: { type: 'Abort', node, role: needless.role } };
   const work: Work = keepDrained(node, input) ?? { message, effect: poll(node, input) };
   return { ...work, times: [...(work.times ?? []), suspicionEndsAt(args), rescuesAt(args)] };
 }
@@ -111,6 +108,16 @@ function hook(role: HookRole, node: ActiveNode, input: NodeInput, stayingPods?: 
 
 /** `justTriggered`: the intent to trigger is not stored yet, and will be before any effect runs. */
 export function nodeWork(node: ActiveNode, input: NodeInput, justTriggered: boolean): Work {
+  const { facts } = input;
+  const work = stepWork(node, input, justTriggered);
+  // A pod that has not begun to act from outside must not, once the Node is back. Its Job may have landed late.
+  const needless = openOutsideJobs(facts).find(
+    ({ job, role }) => !hasRun(job) && !job.deleting && (role ? !isHung(facts) : facts.progress.state === 'done'),
+  );
+  return needless ? { ...work, effect: { type: 'Abort', node, role: needless.role } } : work;
+}
+
+function stepWork(node: ActiveNode, input: NodeInput, justTriggered: boolean): Work {
   const { facts, settings, spec } = input;
   const { noun } = settings.traits;
   const args = { context: node, event: input };
@@ -207,6 +214,19 @@ export function nodeWork(node: ActiveNode, input: NodeInput, justTriggered: bool
         times: [facts.recovery?.changesAt, starvesAt(args)],
       };
     case 'Releasing':
+      if (
+        facts.recovery?.workloads.length &&
+        !node.held &&
+        !input.stop &&
+        !isDue(Date.parse(node.deadline ?? ''), input)
+      ) {
+        const message = `its drain has failed; waiting for ${describeRecovery({ workloads: facts.recovery.workloads })}`;
+        return {
+          message,
+          effect: hasOurCordon(facts) ? { type: 'Uncordon', node } : undefined,
+          times: [facts.recovery.changesAt],
+        };
+      }
       return node.held
         ? {
             message: 'recording that it stays held',

@@ -1,7 +1,7 @@
 import type { Baseline } from '../../api/nodereload/status.ts';
 import type { TargetFacts } from '../../model/facts.ts';
 import { shortID } from '../../model/pods.ts';
-import { jobProgress, jobReport } from './job-progress.ts';
+import { hasRun, jobProgress, jobReport } from './job-progress.ts';
 import type { Progress, Proof } from './proof.ts';
 
 /** The whole UID of its Node would not fit in status for 5,000 failed nodes. */
@@ -9,11 +9,14 @@ export function baselineOf(target: TargetFacts | undefined): Baseline {
   return { uid: shortID(target?.uid ?? '') };
 }
 
-export const jobSucceeded: Proof = (node, { target, evidence: { job, earlierJob } }) => {
+export const jobSucceeded: Proof = (node, { target, evidence: { job, earlierJob, guarded } }) => {
   // Success goes into the baseline, so that a retry after a failed health check or hook does not repeat the work.
   // A command that ran past its deadline may have succeeded since.
   const isDone = node.baseline?.exit === '0' || jobProgress(earlierJob).state === 'done';
   let progress: Progress = isDone ? { state: 'done' } : jobProgress(job);
+  // A host command outlives a pod that is killed or evicted.
+  const wasKilled = job !== undefined && hasRun(job) && (job.pod?.report?.exit?.code ?? 128) >= 128;
+  if (progress.state === 'failed' && guarded && wasKilled) progress = { ...progress, mayBeUnderWay: true };
   if (progress.state === 'starting' && target?.ready === false)
     progress = {
       state: 'starting',

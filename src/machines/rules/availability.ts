@@ -113,9 +113,8 @@ export class Availability {
    */
   against({ nodeID, held, committed }: Applicant, outage: Outage): Outage {
     if (committed) {
-      const untriggered = new Set(
-        this.reconcile.status.activeNodes.filter((node) => !node.triggeredAt).map((node) => node.nodeID),
-      );
+      const all = [...this.reconcile.status.activeNodes, ...this.world.otherDrains().flatMap(({ nodes }) => nodes)];
+      const untriggered = new Set(all.filter((node) => !node.triggeredAt).map((node) => node.nodeID));
       return new Map([...outage].filter(([id]) => !untriggered.has(id) || this.world.target(id)?.unhealthyReason));
     }
     if (!held || !this.held.has(nodeID)) return outage;

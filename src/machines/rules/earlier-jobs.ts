@@ -8,7 +8,8 @@ export const earlierJobs: StartRule = ({ nodeID, target }, { world, reconcile, a
   const { attempt } = reconcile.status;
   if (attempt === 1 || active.has(nodeID)) return undefined;
   const canAct = (job: JobFacts): boolean =>
-    isOpen(job) && (job.outside === true || (hasRun(job) && job.role !== 'reboot' && target?.ready !== false));
+    isOpen(job) &&
+    (job.outside === true || (job.role !== 'reboot' && !job.check && (hasRun(job) || target?.ready === false)));
   const job = world.jobs(nodeID).find((one) => one.attempt < attempt && canAct(one));
   if (!job) return undefined;
   const message = `${nodeID} is next, but Job ${nameOf(job)} of attempt ${job.attempt} is still running. It starts once that has ended.`;

@@ -1,5 +1,5 @@
-import { payloadsOf } from '../../model/payloads.ts';
 // A pod that reboots or rescues a Node from outside needs a Node of its own.
+import { payloadsOf } from '../../model/payloads.ts';
 import type { Objection, StartRule } from './rule.ts';
 
 function wait(nodeID: string, why: string): Objection {

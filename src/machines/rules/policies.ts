@@ -1,6 +1,6 @@
+// The rules of NodeReloadPolicies, which hold for every run.
 import { count } from '../../api/text.ts';
 import type { TargetFacts } from '../../model/facts.ts';
-// The rules of NodeReloadPolicies, which hold for every run.
 import type { PolicyRules } from '../../model/policy.ts';
 import { capOf, describeFreeze, freezeState, selects } from '../policy/limits.ts';
 import type { Wait } from '../run/reconcile.ts';

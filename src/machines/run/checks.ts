@@ -1,6 +1,6 @@
+// Asks `onlyIf` of every selected Node, before the plan is stored.
 import { count } from '../../api/text.ts';
 import type { Check } from '../../model/effects.ts';
-// Asks `onlyIf` of every selected Node, before the plan is stored.
 import type { Answer, Candidate } from '../../model/facts.ts';
 import { skipTest } from '../../model/run.ts';
 import { checkDeadline, isJobOf, needOf } from '../need/answer.ts';
@@ -39,9 +39,12 @@ export function checkAll(reconcile: Reconcile, candidates: Candidate[]): Answers
     const kept = world.answers.get(nodeID);
     const job = jobs.get(nodeID);
     // The answer of a Job that has gone stands for the plan. A Node that has rebooted since is asked again at its start.
-    const answer = isSkipped(nodeID)
-      ? { need: 'yes' as const }
-      : needOf(run, world, kept ? { ...check, bootID: kept.bootID } : check, kept);
+    const found = kept ?? needOf(run, world, check);
+    // A Node that another run is reloading cannot answer now. It is planned, and asked when its turn comes.
+    const isPutOff =
+      isSkipped(nodeID) ||
+      (found?.need === 'unknown' && world.overlappingRuns().length > 0 && world.holder(nodeID) !== undefined);
+    const answer: Answer | undefined = isPutOff ? { need: 'yes' } : found;
     const freeze = kept || job ? undefined : freezeOf(policies, nodeID, target, world.now);
     frozen ??= freeze;
     if (freeze) continue;

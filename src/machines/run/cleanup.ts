@@ -62,8 +62,10 @@ function retirements(reconcile: Reconcile): CleanupEffect[] {
       return job.unrecorded ? retire(job, false) : [];
     }
     if (over.has(job.nodeID)) return retire(job, true);
-    // One that has not started could still do so, on a node that is back in service.
-    if (failed.has(job.nodeID)) return job.unrecorded ? retire(job, job.state === 'starting') : [];
+    // One that has not started could still do so. On a Node that is down it may have, and holds the only result.
+    const unstarted =
+      job.state === 'starting' && (job.outside === true || !job.pod || world.target(job.nodeID)?.ready !== false);
+    if (failed.has(job.nodeID)) return job.unrecorded ? retire(job, unstarted) : [];
     // The hook of a node that was given back is left to finish: killing it halfway could do more harm.
     // Then it goes, however it ended, so that the node's next start runs it afresh.
     const givenBack = job.role === 'before' && job.attempt === status.attempt;

@@ -1,8 +1,8 @@
+// Look-ups that must come out well before a node starts. They are asked for only when the answer matters.
 import { listSome } from '../../api/text.ts';
 import type { GateReading, World } from '../../model/facts.ts';
 import { describeProblem, type Problem } from '../../model/problem.ts';
 import { type Clearance, nodeProblems, type Reconcile, type Wait, wakeAt } from './reconcile.ts';
-// Look-ups that must come out well before a node starts. They are asked for only when the answer matters.
 
 const GATE_POLL_MS = 5000;
 const OPEN_GATES_KEEP_MS = 10_000;

@@ -1,6 +1,6 @@
+// A free slot goes to the run that has waited longest, among those that could start a node now.
 import { timestamp } from '../../api/duration.ts';
 import { nameOf } from '../../model/pods.ts';
-// A free slot goes to the run that has waited longest, among those that could start a node now.
 import type { Run } from '../../model/run.ts';
 import { selectNodes } from './queue.ts';
 import { beginReconcile, type Reconcile } from './reconcile.ts';
@@ -10,10 +10,14 @@ function hasWaitedLonger({ status, ...other }: Run, { run, status: own }: Reconc
   return own.slotWantedSince === undefined || difference < 0 || (difference === 0 && nameOf(other) < nameOf(run));
 }
 
+function isStalled({ status }: Run): boolean {
+  return status?.conditions.some(({ type }) => type === 'Stalled') === true;
+}
+
 /** Whether this run must leave the slot that it has found to another, which is woken by the same change. */
 export function mustYield(reconcile: Reconcile): boolean {
   const { run, status, world } = reconcile;
-  const ahead = world.contenders().filter((other) => hasWaitedLonger(other.run, reconcile));
+  const ahead = world.contenders().filter((other) => !isStalled(other.run) && hasWaitedLonger(other.run, reconcile));
   if (ahead.length === 0) return false;
   // The others cannot see a slot that this very reconcile has freed until it is stored.
   const active = new Set(status.activeNodes.map(({ nodeID }) => nodeID));

@@ -1,5 +1,5 @@
-import type { JobRole } from '../../api/constants.ts';
 // Cleans up after a run that was deleted by force, by the rules of an orderly deletion.
+import type { JobRole } from '../../api/constants.ts';
 import type { CleanupEffect } from '../../model/effects.ts';
 import type { MarkedNode } from '../../model/facts.ts';
 import type { JobFacts } from '../../model/jobs.ts';

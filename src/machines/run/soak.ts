@@ -1,7 +1,7 @@
 import { formatDuration, shortTimestamp, timestamp } from '../../api/duration.ts';
 import type { Stage } from '../../api/nodereload/spec.ts';
 import type { CompletedNode, FailedNode, StageStatus } from '../../api/nodereload/status.ts';
-import type { TargetFacts } from '../../model/facts.ts';
+import type { TargetFacts, World } from '../../model/facts.ts';
 import { skipTest } from '../../model/run.ts';
 import { durationMs } from '../../model/settings.ts';
 import { failedEvent } from '../node/events.ts';
@@ -10,6 +10,12 @@ import type { StageResult } from './stages.ts';
 
 /** One lost node is enough to tell, and status has no room for thousands of these marks. */
 const MOST_MARKS = 100;
+
+/** A new Node of the same name, as auto-repair makes one, is not the one that was reloaded. */
+function reloadedTarget(world: World, { nodeID, baseline, finishedAt }: CompletedNode): TargetFacts | undefined {
+  const target = world.target(nodeID, baseline);
+  return Date.parse(target?.createdAt ?? '') > Date.parse(finishedAt) ? undefined : target;
+}
 
 function markOf({ soaking }: CompletedNode, { removal, unhealthyReason }: TargetFacts): CompletedNode['soaking'] {
   if (removal && (soaking === 'Removing' || !unhealthyReason)) return 'Removing';
@@ -30,7 +36,7 @@ export function watchSoaks({ run, status, world, events }: Reconcile): void {
   status.completedNodes = status.completedNodes.flatMap((node) => {
     const { nodeID, stage = '' } = node;
     if (!soaks.has(stage)) return node;
-    const target = world.target(nodeID, node.baseline);
+    const target = reloadedTarget(world, node);
     const lastSeen = target ?? world.lastSeen(nodeID);
     const soaking = lastSeen ? markOf(node, lastSeen) : node.soaking;
     if (!target && soaking === 'Unhealthy' && run.settings.health.countLostNodes) {
@@ -53,8 +59,9 @@ export function soak(
 ): StageResult | undefined {
   const { world } = reconcile;
   const isSkipped = skipTest(reconcile.run.spec);
-  const nodes = completed.flatMap(({ nodeID, baseline, soaking }) => {
-    const target = world.target(nodeID, baseline);
+  const nodes = completed.flatMap((node) => {
+    const { nodeID, soaking } = node;
+    const target = reloadedTarget(world, node);
     return target && soaking !== 'Removing' && !isSkipped(nodeID) ? { nodeID, ...target } : [];
   });
   if (nodes.length === 0) return undefined;

@@ -1,9 +1,9 @@
+// What is wrong with a spec in ways that the API server cannot judge.
 import { GROUP } from '../../api/constants.ts';
 import type { Spec } from '../../api/nodereload/spec.ts';
 import { canonicalID } from '../../api/nodereload/traits.ts';
 import { labelKeyFault, type LabelSelector, selectorFault } from '../../api/selector.ts';
 import { isTimeZone } from './windows.ts';
-// What is wrong with a spec in ways that the API server cannot judge.
 
 function firstRepeat(names: string[]): number {
   const seen = new Set<string>();

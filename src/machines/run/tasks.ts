@@ -1,3 +1,4 @@
+// The parts of a reconcile. The state of the run machine says which of them are done, and in what order.
 import { shortTimestamp } from '../../api/duration.ts';
 import { type ActiveNode, isCommitted } from '../../api/nodereload/status.ts';
 import { describeProblem } from '../../model/problem.ts';
@@ -18,7 +19,6 @@ import { advanceStages } from './stages.ts';
 import { startNext } from './starts.ts';
 import { warnOfUnknownSkips } from './warnings.ts';
 import { windowState } from './windows.ts';
-// The parts of a reconcile. The state of the run machine says which of them are done, and in what order.
 
 /** A task returns `done` if no other may follow it. */
 type RunTask = (reconcile: Reconcile) => 'done' | void;

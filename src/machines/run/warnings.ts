@@ -1,3 +1,4 @@
+// Parts of a spec that are valid, but protect nothing as they are written. A typing error is the usual cause.
 import { plannedNodes } from '../../api/nodereload/status.ts';
 import { canonicalID } from '../../api/nodereload/traits.ts';
 import { selectorQuery } from '../../api/selector.ts';
@@ -5,7 +6,6 @@ import { count, listSome } from '../../api/text.ts';
 import type { RunEvent } from '../../model/effects.ts';
 import { durationMs } from '../../model/settings.ts';
 import type { Reconcile } from './reconcile.ts';
-// Parts of a spec that are valid, but protect nothing as they are written. A typing error is the usual cause.
 
 function warning(reason: RunEvent['reason'], message: string): RunEvent {
   return { reason, message, warning: true };

@@ -159,7 +159,7 @@ test('a committed node that we cordoned stays held when it fails, unless it is g
   );
   expect(mustStay.length).toBeGreaterThan(0);
   const released = mustStay.filter(({ to }) => !to.context.held);
-  expect(namesOf(released)).toEqual(['Rechecking: unanswered', 'Recovering: notRecoveredInTime']);
+  expect(namesOf(released)).toEqual(['Rechecking: needed', 'Recovering: notRecoveredInTime']);
   expect(released.filter(({ event }) => event.facts.target.unhealthyReason && !event.facts.contention).length).toBe(0);
   expect(namesOf(failures.filter(({ from, to }) => !committed(to) && to.context.held && !from.context.held))).toEqual(
     [],
