@@ -820,6 +820,23 @@ spec:
                                 required:
                                   - name
                                   - query
+                            blockingAlerts:
+                              type: object
+                              properties:
+                                matchers:
+                                  minItems: 1
+                                  maxItems: 10
+                                  type: array
+                                  items:
+                                    type: string
+                                    maxLength: 512
+                                    x-kubernetes-validations:
+                                      - rule: self.matches("^ *([a-zA-Z_][a-zA-Z0-9_]*) *(=~|!~|!=|=) *(?:\"((?:[^\"\\\\]|\\\\[^\\n])*)\"|([^\"'=~, {}][^\", {}]*)) *$")
+                                        message: 'must be one matcher: a label, one of = != =~ !~, and a value in double quotes, such as severity="page"'
+                                  description: Such as severity="critical". All must match.
+                              required:
+                                - matchers
+                              description: No node starts while a matching alert fires and is neither silenced nor inhibited, or while Alertmanager does not answer. Needs the controller's --alertmanager-url.
                             blockingPods:
                               type: object
                               properties:
@@ -865,6 +882,26 @@ spec:
                               x-kubernetes-validations:
                                 - rule: (has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0)
                                   message: an empty selector would match everything; add a term under matchLabels or matchExpressions
+                        silences:
+                          maxItems: 10
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              matchers:
+                                minItems: 1
+                                maxItems: 10
+                                type: array
+                                items:
+                                  type: string
+                                  maxLength: 512
+                                  x-kubernetes-validations:
+                                    - rule: self.matches("^ *([a-zA-Z_][a-zA-Z0-9_]*) *(=~|!~|!=|=) *(?:\"((?:[^\"\\\\]|\\\\[^\\n])*)\"|([^\"'=~, {}][^\", {}]*)) *$")
+                                      message: 'must be one matcher: a label, one of = != =~ !~, and a value in double quotes, such as severity="page"'
+                                description: Such as node="$(NODE_ID)", where $(NODE_ID) stands for the name of the Node. All must match.
+                            required:
+                              - matchers
+                          description: Alerts to silence from each node's start until it completes or fails. An error never stops the run. Needs the controller's --alertmanager-url.
                         skipNodes:
                           description: Nodes to give up on. A failed one loses its hold and keeps its cordon, and a Failed run resumes. A completed or not needed one no longer counts against maxUnavailable.
                           maxItems: 5000
@@ -927,6 +964,10 @@ spec:
                           message: nodeLabels has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
                         - rule: "!(has(self.gates) && has(self.gates.blockingPods)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
                           message: gates.blockingPods has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                        - rule: "!(has(self.gates) && has(self.gates.blockingAlerts)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                          message: gates.blockingAlerts has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
+                        - rule: "!(has(self.silences)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
+                          message: silences has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
                         - rule: "!(has(self.hooks) && has(self.hooks.before) && has(self.hooks.before.command)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"
                           message: hooks.before.command has a meaning only for action Reboot, HostCommand, Job, Manual; remove it
                         - rule: "!(has(self.hooks) && has(self.hooks.after) && has(self.hooks.after.command)) || self.action in ['Reboot', 'HostCommand', 'Job', 'Manual']"

@@ -60,6 +60,22 @@ prometheus:
   # -- More headers for that server, such as `X-Scope-OrgID` for Mimir. They show in the pod's arguments.
   headers: {}
 
+alertmanager:
+  # -- The Alertmanager for `silences` and `gates.blockingAlerts`.
+  url: ''
+  bearerToken:
+    # -- Secret in the release's namespace with a token for that server.
+    secretName: ''
+    # -- Key of the token.
+    key: token
+  ca:
+    # -- Secret in the release's namespace with the CA of that server, as PEM.
+    secretName: ''
+    # -- Key of the CA.
+    key: ca.crt
+  # -- More headers for that server, such as `X-Scope-OrgID` for Mimir. They show in the pod's arguments.
+  headers: {}
+
 # -- Name of the cluster in notifications.
 clusterName: ''
 # -- Receivers of [notifications](how-to/notifications.md), each with `name`, `format` and `url.secretName`.

@@ -26,6 +26,10 @@ interface Flags {
   prometheusTokenFile?: string;
   prometheusCaFile?: string;
   prometheusHeader?: Headers;
+  alertmanagerUrl?: string;
+  alertmanagerTokenFile?: string;
+  alertmanagerCaFile?: string;
+  alertmanagerHeader?: Headers;
   notificationsFile?: string;
   clusterName?: string;
   logLevel: string;
@@ -69,13 +73,20 @@ async function runController(flags: Flags): Promise<void> {
   const stop = new AbortController();
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stop.abort());
   // Loaded only now, so that the plugin's commands do not wait for them.
-  const [{ pino }, { loadConnection }, { Manager }, { controllersFor }] = await Promise.all([
+  const [{ pino }, { loadConnection }, { Manager }, { controllersFor }, { Silencer }] = await Promise.all([
     import('pino').then((module) => module.default),
     import('../kube/client/connection.ts'),
     import('../controllers/manager/manager.ts'),
     import('../controllers/controllers.ts'),
+    import('../controllers/silencer/controller.ts'),
   ]);
   const notifier = await notifierFor(flags);
+  const alertmanager = {
+    url: flags.alertmanagerUrl === undefined ? undefined : new URL(flags.alertmanagerUrl),
+    tokenFile: flags.alertmanagerTokenFile,
+    caFile: flags.alertmanagerCaFile,
+    headers: flags.alertmanagerHeader,
+  };
   const connection = loadConnection(flags);
   const log = pino({
     level: flags.logLevel,
@@ -108,7 +119,8 @@ async function runController(flags: Flags): Promise<void> {
         caFile: flags.prometheusCaFile,
         headers: flags.prometheusHeader,
       },
-    }).concat(notifier),
+      alertmanager,
+    }).concat(notifier, (context) => new Silencer(context, alertmanager)),
     log,
   }).run(stop.signal);
   // A request that was cut off at shutdown would keep the process alive until its deadline.
@@ -159,6 +171,10 @@ export function controllerCommand(): Command {
     .option('--prometheus-token-file <file>', 'a bearer token for it, read for each query')
     .option('--prometheus-ca-file <file>', 'the certificates that sign its own')
     .option('--prometheus-header <header>', 'a header for it, such as "X-Scope-OrgID: ops"; may be repeated', header)
+    .option('--alertmanager-url <url>', 'the Alertmanager for silences and gates.blockingAlerts', webAddress)
+    .option('--alertmanager-token-file <file>', 'a bearer token for it, read for each request')
+    .option('--alertmanager-ca-file <file>', 'the certificates that sign its own')
+    .option('--alertmanager-header <header>', 'a header for it, as for Prometheus; may be repeated', header)
     .option('--notifications-file <file>', 'a YAML list of receivers of notifications, read again when it changes')
     .addOption(clusterNameOption())
     .addOption(

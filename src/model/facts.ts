@@ -155,6 +155,8 @@ export interface GateReading {
   at: number;
   /** Queries that returned a sample, each as a phrase. */
   blocking: string[];
+  /** The blocking alerts that fire, as a phrase. */
+  firing?: string;
   problem?: Problem;
   /** Of the spec whose queries were asked. */
   generation: number;

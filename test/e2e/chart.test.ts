@@ -94,16 +94,20 @@ describe('the chart', () => {
     expect(template.spec.containers[0].args).toContain('--kube-api-qps=20');
   });
 
-  test.concurrent('mounts the token and CA of Prometheus where its flags point', async () => {
-    const { containers, volumes } = (await renderPod(...PROMETHEUS)).spec;
-    const [{ args, volumeMounts }] = containers;
-    const [token, ca] = volumes[0].projected.sources.map(({ secret }: Json) => secret);
+  test.concurrent.each(['prometheus', 'alertmanager'])(
+    'mounts the token and CA of %s where its flags point',
+    async (service) => {
+      const settings = PROMETHEUS.map((setting) => setting.replace('prometheus', service));
+      const { containers, volumes } = (await renderPod(...settings)).spec;
+      const [{ args, volumeMounts }] = containers;
+      const [token, ca] = volumes[0].projected.sources.map(({ secret }: Json) => secret);
 
-    expect([token.name, ca.name, ca.items[0].key]).toEqual(['token', 'ca', 'root.pem']);
-    expect(args).toContain('--prometheus-header=X-Scope-OrgID: ops');
-    expect(args).toContain(`--prometheus-token-file=${volumeMounts[0].mountPath}/${token.items[0].path}`);
-    expect(args).toContain(`--prometheus-ca-file=${volumeMounts[0].mountPath}/${ca.items[0].path}`);
-  });
+      expect([token.name, ca.name, ca.items[0].key]).toEqual(['token', 'ca', 'root.pem']);
+      expect(args).toContain(`--${service}-header=X-Scope-OrgID: ops`);
+      expect(args).toContain(`--${service}-token-file=${volumeMounts[0].mountPath}/${token.items[0].path}`);
+      expect(args).toContain(`--${service}-ca-file=${volumeMounts[0].mountPath}/${ca.items[0].path}`);
+    },
+  );
 
   test.concurrent('has an optional NetworkPolicy for its pods, which the API server accepts', async () => {
     const objects = await render(

@@ -78,6 +78,15 @@ groups:
           summary: The controller's requests keep failing.
           description: It retries by itself. The leader's log says which server fails, and how.
 
+      - alert: NodeReloadSilencesFailing
+        expr: sum without (instance, pod) (rate(nodereload_silence_errors_total[5m])) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: The controller cannot keep its silences in Alertmanager.
+          description: Runs go on, and their nodes may page. The Event SilenceFailed on the run has the cause.
+
       - alert: NodeReloadNotificationsFailing
         expr: max without (instance, pod) (nodereload_notifications_oldest_seconds) > 900
         labels:

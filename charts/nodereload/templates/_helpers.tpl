@@ -47,7 +47,7 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | 
 - --instaclustr-qps={{ . }}
 {{- end }}
 {{- end }}
-{{- range $service := list "prometheus" }}
+{{- range $service := list "prometheus" "alertmanager" }}
 {{- with get $.Values $service }}
 {{- if .url }}
 - {{ printf "--%s-url=%s" $service .url | quote }}
@@ -87,6 +87,8 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | 
 {{- define "nodereload.folders" -}}
 prometheus:
   {{- include "nodereload.serviceFiles" .Values.prometheus | nindent 2 }}
+alertmanager:
+  {{- include "nodereload.serviceFiles" (.Values.alertmanager | default dict) | nindent 2 }}
 notifications:
   {{- if .Values.notifications }}
   - configMap: {name: nodereload-notifications}

@@ -95,6 +95,8 @@ export const SPEC_RULES: Rule[] = [
     'onlyIf',
     'nodeLabels',
     'gates.blockingPods',
+    'gates.blockingAlerts',
+    'silences',
     'hooks.before.command',
     'hooks.after.command',
     'hooks.drained',

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { MAX_ACTIVE_NODES, MAX_NODES } from '../constants.ts';
 import { amount, command, duration, labelMap, podTemplate, rules, selector } from '../fields.ts';
+import { blockingAlerts, silences } from './alertmanager.ts';
 import { onlyIf } from './only-if.ts';
 import { SPEC_RULES } from './spec-rules.ts';
 import { ACTIONS } from './traits.ts';
@@ -120,6 +121,7 @@ const gates = z.object({
     .max(20)
     .optional()
     .describe("No node starts while one of these returns a sample, or fails. Needs the controller's --prometheus-url."),
+  blockingAlerts: blockingAlerts.optional(),
   blockingPods: selector('A Node does not start while it runs a pod with these labels, in any namespace.').optional(),
 });
 
@@ -232,6 +234,7 @@ export const specSchema = z
       .optional()
       .describe('When nodes may start. Outside them the run behaves as if paused. Default: always.'),
     gates: gates.optional().describe('Signals that keep nodes from starting.'),
+    silences: silences.optional(),
     attempt: z
       .int()
       .min(1)

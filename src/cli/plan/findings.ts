@@ -1,5 +1,6 @@
 // What would keep a run from going straight through, as the cluster stands now.
 import { formatDuration, shortTimestamp } from '../../api/duration.ts';
+import { silenceFault } from '../../api/nodereload/alertmanager.ts';
 import type { Status } from '../../api/nodereload/status.ts';
 import { count, listSome } from '../../api/text.ts';
 import { assess, type Assessment } from '../../machines/node/assess.ts';
@@ -136,8 +137,12 @@ export function* notChecked({ spec, settings }: Run, { unread }: Survey): Genera
     spec.onlyIf?.anyOf.some(({ kernelVersionBelow }) => !kernelVersionBelow) &&
       'Only the controller asks the hosts whether they are in need (onlyIf). This plan takes all of them to be.',
     queries.length > 0 && `Only the controller asks Prometheus the blocking queries: ${listSome(queries)}.`,
+    spec.gates?.blockingAlerts && 'Only the controller asks Alertmanager for the blocking alerts.',
     settings.traits.target === 'Instaclustr node' &&
       'Only the controller asks Instaclustr about its nodes. To see its plan, create the run with state: Paused.',
   ];
   for (const message of messages) if (message) yield finding('Note', 'NotChecked', message);
+  for (const fault of (spec.silences ?? []).map(silenceFault)) {
+    if (fault) yield finding('Note', 'SilenceFailed', `The run would go on without a silence: ${fault}.`);
+  }
 }

@@ -25,7 +25,7 @@ export class Performer {
   ) {}
 
   async perform(run: Run, memory: RunMemory, effect: Effect): Promise<Refusal | undefined | void> {
-    const { actions, holds, nodePods, jobs, prometheus, cluster } = this.toolkit;
+    const { actions, holds, nodePods, jobs, prometheus, alertmanager, cluster } = this.toolkit;
     const { target, mechanism } = actions[run.spec.action];
     const hook = 'node' in effect ? taskOf(run, effect.node, stepOf(effect.node).hook) : undefined;
     switch (effect.type) {
@@ -37,7 +37,16 @@ export class Performer {
         memory.preflightAt = cluster.clock.now();
         return;
       case 'QueryGates': {
-        const reading = await prometheus.read(run.spec.gates?.blockingQueries ?? []);
+        const { blockingQueries = [], blockingAlerts } = run.spec.gates ?? {};
+        const [queries, alerts] = await Promise.all([
+          prometheus.read(blockingQueries),
+          alertmanager.read(blockingAlerts),
+        ]);
+        const reading = {
+          blocking: queries.blocking,
+          firing: alerts.firing,
+          problem: queries.problem ?? alerts.problem,
+        };
         memory.gates = { ...reading, at: cluster.clock.now(), seen: false, generation: run.generation };
         if (reading.problem) this.reporter.problem(run, reading.problem, { effect });
         return;

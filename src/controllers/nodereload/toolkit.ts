@@ -5,6 +5,8 @@ import { Evictor } from '../../cluster/drain/evictor.ts';
 import { NodePods } from '../../cluster/drain/node-pods.ts';
 import { Holds } from '../../cluster/holds.ts';
 import { Jobs } from '../../cluster/jobs/jobs.ts';
+import { Alertmanager } from '../../services/alertmanager.ts';
+import type { EndpointOptions } from '../../services/endpoint.ts';
 import type { Http } from '../../services/http.ts';
 import { InstaclustrApi, type InstaclustrOptions } from '../../services/instaclustr.ts';
 import { Prometheus, type PrometheusOptions } from '../../services/prometheus.ts';
@@ -13,12 +15,14 @@ import { Prometheus, type PrometheusOptions } from '../../services/prometheus.ts
 export interface ServiceOptions {
   instaclustr: InstaclustrOptions;
   prometheus: PrometheusOptions;
+  alertmanager?: EndpointOptions;
 }
 
 /** All that looks at the world or changes it. */
 export interface Toolkit extends Parts {
   actions: Actions;
   prometheus: Prometheus;
+  alertmanager: Alertmanager;
 }
 
 export function createToolkit(cluster: Cluster, http: Http, services: ServiceOptions): Toolkit {
@@ -33,5 +37,6 @@ export function createToolkit(cluster: Cluster, http: Http, services: ServiceOpt
     holds: new Holds(cluster),
   };
   const prometheus = new Prometheus(services.prometheus, http);
-  return { ...parts, prometheus, actions: createActions(parts) };
+  const alertmanager = new Alertmanager(services.alertmanager ?? {}, http);
+  return { ...parts, prometheus, alertmanager, actions: createActions(parts) };
 }

@@ -39,11 +39,25 @@ function actionClearance(reconcile: Reconcile, wantsToStart: boolean): Clearance
   return preflight ? undefined : 'undecided';
 }
 
+/** The servers that the run's gates ask. */
+export function gateServers({ run: { spec } }: Reconcile): string[] {
+  return [
+    spec.gates?.blockingQueries?.length ? 'Prometheus' : [],
+    spec.gates?.blockingAlerts ? 'Alertmanager' : [],
+  ].flat();
+}
+
+function closedGate({ problem, blocking, firing }: GateReading): string {
+  if (problem) return `No node starts while a blocking query fails. ${describeProblem(problem)}`;
+  if (blocking.length > 0) return `No node starts until the blocking queries return nothing: ${listSome(blocking)}.`;
+  return `No node starts while a blocking alert fires: ${firing}.`;
+}
+
 function gateClearance(reconcile: Reconcile, wantsToStart: boolean): Clearance {
   const { now } = reconcile.world;
   const gates = currentGates(reconcile);
-  if (!reconcile.run.spec.gates?.blockingQueries?.length) return undefined;
-  if (!gates || (!gates.problem && gates.blocking.length === 0)) {
+  if (gateServers(reconcile).length === 0) return undefined;
+  if (!gates || (!gates.problem && gates.blocking.length === 0 && !gates.firing)) {
     // An open reading admits nodes once, so that every start follows a query of its own.
     if (gates && !gates.seen && now - gates.at < OPEN_GATES_KEEP_MS) return undefined;
     if (wantsToStart || (!gates && !isEstablished(reconcile, 'GatesReady')))
@@ -54,10 +68,7 @@ function gateClearance(reconcile: Reconcile, wantsToStart: boolean): Clearance {
     if (now >= gates.at + GATE_POLL_MS) reconcile.effects.push({ type: 'QueryGates' });
     wakeAt(reconcile, gates.at + GATE_POLL_MS);
   }
-  const message = gates.problem
-    ? `No node starts while a blocking query fails. ${describeProblem(gates.problem)}`
-    : `No node starts until the blocking queries return nothing: ${listSome(gates.blocking)}.`;
-  return { reason: 'GateClosed', message };
+  return { reason: 'GateClosed', message: closedGate(gates) };
 }
 
 export function clearance(reconcile: Reconcile, wantsToStart: boolean): Clearance {

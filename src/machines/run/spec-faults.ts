@@ -1,5 +1,6 @@
 // What is wrong with a spec in ways that the API server cannot judge.
 import { GROUP } from '../../api/constants.ts';
+import { blockingAlertsFault } from '../../api/nodereload/alertmanager.ts';
 import type { Spec } from '../../api/nodereload/spec.ts';
 import { canonicalID } from '../../api/nodereload/traits.ts';
 import { labelKeyFault, type LabelSelector, selectorFault } from '../../api/selector.ts';
@@ -25,6 +26,7 @@ export function editableFault(spec: Spec): string | undefined {
   return (
     inSelector('drain.podSelector', spec.drain?.podSelector) ??
     inSelector('drain.waitFor.selector', spec.drain?.waitFor?.selector) ??
+    blockingAlertsFault(spec.gates?.blockingAlerts) ??
     inSelector('gates.blockingPods', spec.gates?.blockingPods)
   );
 }

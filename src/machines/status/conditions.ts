@@ -1,7 +1,7 @@
 import { shortTimestamp } from '../../api/duration.ts';
 import { type Condition, isFinished } from '../../api/nodereload/status.ts';
 import { describeProblem, type Problem } from '../../model/problem.ts';
-import { currentGates, currentPreflight } from '../run/dependencies.ts';
+import { currentGates, currentPreflight, gateServers } from '../run/dependencies.ts';
 import { nodeProblems, type Reconcile } from '../run/reconcile.ts';
 
 type ConditionState = Pick<Condition, 'status' | 'reason' | 'message'>;
@@ -24,19 +24,20 @@ function actionProblem(reconcile: Reconcile): Problem | undefined {
 
 /** `undefined` means no news: the stored condition stands. */
 function statesOf(reconcile: Reconcile): Record<string, ConditionState | undefined> {
-  const { run, status, initProblem } = reconcile;
+  const { status, initProblem } = reconcile;
   const reading = currentGates(reconcile);
   const action = actionProblem(reconcile);
-  const queries = run.spec.gates?.blockingQueries?.length;
+  const servers = gateServers(reconcile);
+  const answered = `${servers.join(' and ')} ${servers.length > 1 ? 'answer' : 'answers'}.`;
   // With no node left to start, nothing is looked up any more, and an old problem must not linger.
   const nothingToStart =
     status.startedAt !== undefined && (status.pendingNodes.length === 0 || isFinished(status.phase));
   const planned = status.startedAt ? met('Planned', 'The plan is stored.') : undefined;
 
   let gates: ConditionState | undefined;
-  if (!queries) gates = met('NoQueries', 'There are no blocking queries.');
+  if (servers.length === 0) gates = met('NoQueries', 'There are no blocking queries.');
   else if (nothingToStart) gates = met('NotNeeded', 'No node is left to start.');
-  else if (reading) gates = reading.problem ? unmet(reading.problem) : met('Queried', 'Prometheus answers.');
+  else if (reading) gates = reading.problem ? unmet(reading.problem) : met('Queried', answered);
 
   const actionReady =
     currentPreflight(reconcile) || nothingToStart ? met('Ready', 'The action has what it needs.') : undefined;

@@ -1,0 +1,181 @@
+import pLimit from 'p-limit';
+import { type Watch, watchesOf } from '../../cluster/caches/caches.ts';
+import { problemOf } from '../../cluster/problems.ts';
+import { WorkQueue } from '../../kube/runtime/work-queue.ts';
+import {
+  changesFor,
+  LEASE_MS,
+  mayHaveSilences,
+  ownerOf,
+  renewalTime,
+  type SilenceChange,
+  wantedBy,
+} from '../../machines/silences/silences.ts';
+import type { Problem } from '../../model/problem.ts';
+import type { RunRef, StoredRun } from '../../model/run.ts';
+import type { Silence } from '../../model/silences.ts';
+import { Alertmanager } from '../../services/alertmanager.ts';
+import type { EndpointOptions } from '../../services/endpoint.ts';
+import { backoffMs } from '../../util/backoff.ts';
+import type { Controller, ControllerContext } from '../manager/controller.ts';
+import { SilenceReporter } from './reporter.ts';
+
+/** A run whose silences this process looks after. Other clusters may share Alertmanager, so it touches no others. */
+interface Owner extends RunRef {
+  /** By then every silence that it may have left has lapsed. */
+  lapsesAt: number;
+}
+
+type Need = ReturnType<typeof wantedBy> & { owner: Owner };
+
+/** One reconcile serves all runs, since Alertmanager can only list all silences. */
+const KEY = 'silences';
+const CALLS_AT_ONCE = 8;
+const GAP_MS = 100;
+const BACKOFF = { baseMs: 1000, capMs: 30_000 };
+
+/** Keeps silences in Alertmanager for the active nodes. It only reads runs, so an error never stops one. */
+export class Silencer implements Controller {
+  readonly watches: Watch[];
+  readonly permissions = [];
+  private readonly alertmanager: Alertmanager;
+  private readonly reporter: SilenceReporter;
+  private readonly queue: WorkQueue;
+  private readonly owners = new Map<string, Owner>();
+  /** The owners' silences, by ID. */
+  private known = new Map<string, Silence>();
+  /** At start and after an error, Alertmanager may hold silences that are not known. */
+  private inDoubt = true;
+  private failures = 0;
+  private started = false;
+
+  constructor(
+    private readonly context: ControllerContext,
+    private readonly options: EndpointOptions,
+  ) {
+    const { cluster, http, random, supervise } = context;
+    const { caches, clock } = cluster;
+    this.watches = watchesOf(caches).filter(({ store }) => Object.is(store, caches.runs));
+    this.alertmanager = new Alertmanager(options, http);
+    this.reporter = new SilenceReporter(context, () => this.known.size);
+    this.queue = new WorkQueue(() => supervise('a reconcile of the silences', () => this.reconcile()), {
+      workers: 1,
+      clock,
+      random,
+      onError: (_key, error) => this.reporter.failed(problemOf(error), []),
+    });
+    caches.runs.onChange((before, after) => {
+      for (const run of [before, after]) if (run) this.wake(run);
+    });
+  }
+
+  start(): void {
+    this.started = true;
+    this.queue.add(KEY);
+  }
+
+  /** Nodes do not move while the caches are stale, so their silences stay. */
+  setCachesStale(): void {}
+
+  /** The silences stay, for the next leader to take over. */
+  stop(): Promise<void> {
+    return this.queue.stop();
+  }
+
+  private wake(run: StoredRun): void {
+    const { namespace, name, uid } = run;
+    const now = this.context.cluster.clock.now();
+    if (!this.owners.has(uid)) {
+      if (!mayHaveSilences(run, now)) return;
+      this.owners.set(uid, { namespace, name, uid, lapsesAt: now + LEASE_MS });
+    }
+    if (this.started) this.queue.add(KEY);
+  }
+
+  private async reconcile(): Promise<void> {
+    const { clock } = this.context.cluster;
+    const needs = this.needs();
+    if (needs.length === 0) return;
+    const succeeded = (await this.refresh(needs)) && (await this.apply(this.needs()));
+    this.failures = succeeded ? 0 : this.failures + 1;
+
+    const renewAt = [...this.known.values()].reduce((time, one) => Math.min(time, renewalTime(one)), Infinity);
+    if (!succeeded) this.queue.addAfter(KEY, backoffMs(this.failures, BACKOFF, this.context.random));
+    else if (renewAt < Infinity) this.queue.addAfter(KEY, renewAt - clock.now());
+    this.queue.holdOff(KEY, GAP_MS);
+  }
+
+  /** Of the owners that want a silence, or may still have one. Forgets those that never will again. */
+  private needs(): Need[] {
+    const { caches, clock } = this.context.cluster;
+    const now = clock.now();
+    for (const [id, { endsAt }] of this.known) if (Date.parse(endsAt) <= now) this.known.delete(id);
+    return [...this.owners.values()].flatMap((owner) => {
+      const run = caches.runs.find(owner);
+      const need = { ...wantedBy(run), owner };
+      for (const fault of need.faults) this.reporter.fault(owner, fault);
+      if (need.wanted.size > 0) owner.lapsesAt = now + LEASE_MS;
+      if (need.wanted.size > 0 || (this.inDoubt && now < owner.lapsesAt) || this.silencesOf(owner).length > 0)
+        return need;
+      if (!run || !mayHaveSilences(run, now)) {
+        this.owners.delete(owner.uid);
+        this.reporter.forget(owner);
+      }
+      return [];
+    });
+  }
+
+  private silencesOf({ uid }: Owner): Silence[] {
+    return [...this.known.values()].filter((silence) => ownerOf(silence) === uid);
+  }
+
+  /** A renewal needs the start time that Alertmanager chose. The list also shows what it has lost in a restart. */
+  private async refresh(needs: Need[]): Promise<boolean> {
+    const now = this.context.cluster.clock.now();
+    if (!this.inDoubt && [...this.known.values()].every((silence) => renewalTime(silence) > now)) return true;
+    try {
+      // Without an address there is none, and the first that is wanted gives the error.
+      const all = this.options.url ? await this.alertmanager.silences() : [];
+      this.known = new Map(all.filter((one) => this.owners.has(ownerOf(one) ?? '')).map((one) => [one.id, one]));
+      this.inDoubt = false;
+      return true;
+    } catch (error) {
+      const affected = needs.filter(({ wanted }) => wanted.size > 0).map(({ owner }) => owner);
+      this.reporter.failed(problemOf(error), affected);
+      return false;
+    }
+  }
+
+  private async apply(needs: Need[]): Promise<boolean> {
+    const now = this.context.cluster.clock.now();
+    const changes = needs.flatMap(({ owner, wanted }) =>
+      changesFor(wanted, this.silencesOf(owner), now).map((change) => ({ owner, change })),
+    );
+    const problems = new Map<Owner, Problem>();
+    let isDown = false;
+    const attempt = async (owner: Owner, change: SilenceChange): Promise<void> => {
+      if (isDown) return;
+      try {
+        await this.carryOut(change);
+      } catch (error) {
+        const problem = problemOf(error);
+        problems.set(owner, problem);
+        // Each further call could take until its deadline.
+        isDown ||= problem.reason === 'AlertmanagerUnreachable';
+        // Only a new silence that is refused is sure to have changed nothing.
+        this.inDoubt ||= problem.class !== 'User' || change.silence.id !== undefined;
+      }
+    };
+    const limit = pLimit(CALLS_AT_ONCE);
+    await Promise.all(changes.map(({ owner, change }) => limit(attempt, owner, change)));
+    for (const [owner, problem] of problems) this.reporter.failed(problem, [owner]);
+    return problems.size === 0;
+  }
+
+  private async carryOut({ type, silence }: SilenceChange): Promise<void> {
+    if (type === 'Expire') await this.alertmanager.expireSilence(silence.id);
+    const id = type === 'Put' && (await this.alertmanager.putSilence(silence));
+    if (silence.id) this.known.delete(silence.id);
+    if (id) this.known.set(id, { ...silence, id });
+  }
+}

@@ -1,0 +1,103 @@
+import * as z from 'zod';
+import { formatMatcher, parseMatchers } from '../api/nodereload/alertmanager.ts';
+import { clip } from '../api/text.ts';
+import type { GateReading } from '../model/facts.ts';
+import { ProblemError } from '../model/problem.ts';
+import type { Silence } from '../model/silences.ts';
+import { parseJson } from '../util/json.ts';
+import { Endpoint, type EndpointOptions, failure } from './endpoint.ts';
+import type { Http, HttpReply } from './http.ts';
+
+const CREATOR = 'nodereload';
+/** The list of silences has everyone's, and those that expired in the past five days. */
+const MOST_SILENCES_BYTES = 32 * 1024 * 1024;
+
+const alertsSchema = z.array(z.object({ labels: z.record(z.string(), z.string()) }));
+const silencesSchema = z.array(
+  z.object({
+    id: z.string(),
+    createdBy: z.string().default(''),
+    comment: z.string().default(''),
+    startsAt: z.string(),
+    endsAt: z.string(),
+    status: z.object({ state: z.string() }),
+    matchers: z.array(
+      z.object({ name: z.string(), value: z.string(), isRegex: z.boolean(), isEqual: z.boolean().default(true) }),
+    ),
+  }),
+);
+const createdSchema = z.object({ silenceID: z.string() });
+const errorSchema = z.union([z.string(), z.object({ message: z.string() }).transform(({ message }) => message)]);
+
+function describeAlert({
+  labels: { alertname = 'an alert', ...labels },
+}: z.output<typeof alertsSchema>[number]): string {
+  const pairs = Object.entries(labels).map(([name, value]) => `${name}=${value}`);
+  return `${clip(alertname, 100)} {${clip(pairs.join(', '), 200)}}`;
+}
+
+export class Alertmanager {
+  private readonly endpoint: Endpoint;
+
+  constructor(options: EndpointOptions, http: Http) {
+    this.endpoint = new Endpoint('Alertmanager', options, http);
+  }
+
+  /** A request that fails is part of the reading, and closes the gate. */
+  async read(gate: { matchers: string[] } | undefined): Promise<Pick<GateReading, 'firing' | 'problem'>> {
+    if (!gate) return {};
+    const filters = parseMatchers(gate.matchers).map((one): [string, string] => ['filter', formatMatcher(one)]);
+    const query: [string, string][] = [['silenced', 'false'], ['inhibited', 'false'], ...filters];
+    try {
+      const reply = await this.endpoint.call({ method: 'GET', path: '/api/v2/alerts', query });
+      if (reply.status === 200 && reply.body === undefined) return { firing: 'too many to read' };
+      const [first, ...others] = this.parse(reply, alertsSchema, 'QueryFailed');
+      return { firing: first && describeAlert(first) + (others.length > 0 ? ` and ${others.length} more` : '') };
+    } catch (error) {
+      if (!(error instanceof ProblemError)) throw error;
+      return { problem: { ...error.problem, message: `blockingAlerts: ${error.problem.message}` } };
+    }
+  }
+
+  /** Those that any NodeReload controller made, also one of another cluster. */
+  async silences(): Promise<Silence[]> {
+    const reply = await this.endpoint.call({ method: 'GET', path: '/api/v2/silences', mostBytes: MOST_SILENCES_BYTES });
+    if (reply.status === 200 && reply.body === undefined) {
+      throw failure(
+        'User',
+        'SilenceFailed',
+        'Alertmanager has too many silences to list; shorten its --data.retention',
+      );
+    }
+    return this.parse(reply, silencesSchema, 'SilenceFailed').filter(
+      ({ createdBy, status }) => createdBy === CREATOR && status.state !== 'expired',
+    );
+  }
+
+  /** Creates a silence, or with an ID extends it. Returns its ID. */
+  async putSilence({
+    id,
+    matchers,
+    comment,
+    startsAt,
+    endsAt,
+  }: Omit<Silence, 'id'> & { id?: string }): Promise<string> {
+    const body = JSON.stringify({ id, matchers, comment, startsAt, endsAt, createdBy: CREATOR });
+    const path = '/api/v2/silences';
+    const reply = await this.endpoint.call({ method: 'POST', path, body, contentType: 'application/json' });
+    return this.parse(reply, createdSchema, 'SilenceFailed').silenceID;
+  }
+
+  async expireSilence(id: string): Promise<void> {
+    const reply = await this.endpoint.call({ method: 'DELETE', path: `/api/v2/silence/${encodeURIComponent(id)}` });
+    this.parse(reply, z.unknown(), 'SilenceFailed');
+  }
+
+  private parse<T>({ status, body }: HttpReply, schema: z.ZodType<T>, reason: string): T {
+    const json = parseJson(body);
+    const result = schema.safeParse(json);
+    if (status === 200 && result.success) return result.data;
+    const words = errorSchema.safeParse(json).data;
+    throw this.endpoint.unexpected(reason, status, words && clip(words, 300));
+  }
+}
