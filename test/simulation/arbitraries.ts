@@ -24,6 +24,7 @@ const node = record<plan.NodePlan>({
   cordoned: flag(10),
   conduct: rarely(3, fc.constantFrom(...plan.HARMLESS_CONDUCTS.slice(1), ...plan.HARMFUL_CONDUCTS)),
   shutdown: rarely(2, fc.constantFrom('unnoticed', 'graceful')),
+  need: rarely(4, fc.constantFrom('never', 'never', 'always', 'unknown')),
 });
 
 const startMs = rarely(2, fc.constantFrom(3000, 25_000));
@@ -71,6 +72,11 @@ const run = (action: Arbitrary<ActionName>) =>
     waitFor: flag(6),
     drainsOn: flag(8),
     nodeLabels: flag(6),
+    drained: flag(8),
+    outside: flag(6),
+    rescue: flag(5),
+    onlyIf: flag(8),
+    nightly: rarely(12, fc.constantFrom(1, 2, 3)),
     at: rarely(5, fc.nat(30)),
   });
 
@@ -133,6 +139,7 @@ const anything = record<plan.Schedule>({
     agent: rarely(2, record({ startMs, needsWeb: flag(6) })),
   }),
   runs,
+  policy: rarely(6, record({ maxUnavailable: fc.constantFrom(1, 1, 2), zone: rarely(3, fc.constant('a')) })),
   repairMs: rarely(5, fc.constantFrom(30_000, 100_000)),
   lagMs: record({
     nodereloads: lag,
@@ -142,6 +149,8 @@ const anything = record<plan.Schedule>({
     poddisruptionbudgets: lag,
     replicasets: lag,
     daemonsets: lag,
+    nodereloadpolicies: lag,
+    nodereloadschedules: lag,
   }),
   incidents: weighted(
     [7, fc.array(incident(weighted(...controllerFaults, ...deeds)), { maxLength: 12, size: 'max' })],
@@ -189,7 +198,7 @@ const around = (action: Arbitrary<ActionName>, incidents: Arbitrary<plan.Inciden
   fc.tuple(anything, run(action), node, incidents).map(([rest, one, spare, chosen]): plan.Schedule => ({
     ...rest,
     nodes: [...rest.nodes.slice(0, 2), spare],
-    runs: [{ ...one, at: undefined, paused: undefined, nodes: [0, 1] }],
+    runs: [{ ...one, at: undefined, nightly: undefined, paused: undefined, nodes: [0, 1] }],
     incidents: chosen,
   }));
 
@@ -238,11 +247,22 @@ const recoveries = fc
     workloads: { ...workloads, apps: [first], agent: workloads.agent ?? { startMs: agentMs } },
   }));
 
-/** Chance alone would seldom reach the last four. */
+/** A reboot hangs, and things happen while a pod on another Node is to power-cycle the machine. */
+const rescues = around(
+  fc.constant('Reboot'),
+  some(befalls(['Triggering', 'Reloading', 'Rescuing', 'Rescuing'], anyHappening), 4),
+).map(({ nodes, runs: [one], ...rest }): plan.Schedule => ({
+  ...rest,
+  nodes: nodes.with(0, { ...nodes[0], conduct: 'hangs' }),
+  runs: [{ ...(one as plan.RunPlan), rescue: true }],
+}));
+
+/** Chance alone would seldom reach any but the first. */
 export const schedules: Arbitrary<plan.Schedule> = weighted(
   [17, anything],
   [1, parallelDrains],
   [2, doubtfulTriggers],
   [2, retries],
   [3, recoveries],
+  [1, rescues],
 );

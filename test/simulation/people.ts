@@ -1,8 +1,11 @@
 import { NODE_RELOADS } from '../../src/api/constants.ts';
+import type { Spec } from '../../src/api/nodereload/spec.ts';
+import { scheduleSpecSchema } from '../../src/api/schedule/spec.ts';
 import { metadataOf } from './promises/ledger.ts';
 import type { CLUSTER_EVENTS, NODE_EVENTS, RUN_EVENTS, RunPlan, Schedule } from './schedule.ts';
 import { specOf } from './specs.ts';
 import { appName, NAMESPACE } from './world/apps.ts';
+import { ZONE_LABEL } from './world/hosts.ts';
 import { isDaemon, ownedBy, type StoredRun } from './world/objects.ts';
 import type { World } from './world/world.ts';
 
@@ -18,6 +21,10 @@ export interface Aim {
 /** What can fail the node that it befalls. */
 const TROUBLES: Deed[] = ['turnUnhealthy', 'rebootByHand', 'landBarePod', 'deletePods', 'reloadByHand'];
 
+const NIGHT_MS = 300_000;
+/** On a NodeReloadSchedule: when someone suspends it, so that the world can come to rest. */
+export const SUSPEND_AT = 'simulation/suspend-at';
+
 const runName = (index: number): string => `run-${index}`;
 
 export function edit({ objects }: World, run: StoredRun, spec: object): void {
@@ -31,11 +38,38 @@ function createSecret({ objects }: World, name: string): void {
   objects.create('secrets', { metadata: { name, namespace: NAMESPACE }, data });
 }
 
+function createSchedule({ objects, clock, ledger }: World, name: string, spec: Spec, nights: number): void {
+  if (objects.get('nodereloadschedules', `${NAMESPACE}/${name}`)) return;
+  const { state: _state, attempt: _attempt, ...template } = spec;
+  // Its runs do not exist yet, so their signature must be one that no other run takes.
+  template.drain = {
+    ...template.drain,
+    gracePeriodSeconds: 1000 + ledger.runs.size + objects.list('nodereloadschedules').length * 100,
+  };
+  const annotations = { [SUSPEND_AT]: String((Math.floor(clock.now / NIGHT_MS) + nights + 0.9) * NIGHT_MS) };
+  objects.create('nodereloadschedules', {
+    metadata: { name, namespace: NAMESPACE, generation: 1, annotations },
+    spec: scheduleSpecSchema.parse({ schedule: '*/5 * * * *', historyLimit: 1, template: { spec: template } }),
+  });
+}
+
+export function createPolicy({ objects }: World, { policy }: Schedule): void {
+  if (!policy) return;
+  const selector = policy.zone && { selector: { matchLabels: { [ZONE_LABEL]: policy.zone } } };
+  objects.create('nodereloadpolicies', {
+    metadata: { name: 'fleet' },
+    spec: { maxUnavailable: policy.maxUnavailable, ...selector },
+  });
+}
+
 export function createRun(world: World, schedule: Schedule, index: number): void {
   const metadata = { name: runName(index), namespace: NAMESPACE, generation: 1 };
   if (world.objects.get('nodereloads', `${NAMESPACE}/${metadata.name}`)) return;
   const spec = specOf(schedule.runs[index] as RunPlan, schedule, world.ledger.runs.size + 1);
   if (spec.instaclustr?.credentialsSecret) createSecret(world, spec.instaclustr.credentialsSecret);
+  const { nightly } = schedule.runs[index] as RunPlan;
+  if (nightly && ['Reboot', 'HostCommand', 'Job'].includes(spec.action))
+    return createSchedule(world, metadata.name, spec, nightly);
   world.objects.create('nodereloads', { apiVersion: NODE_RELOADS.apiVersion, kind: NODE_RELOADS.kind, metadata, spec });
 }
 
@@ -43,7 +77,7 @@ export function createRun(world: World, schedule: Schedule, index: number): void
 export function perform(world: World, schedule: Schedule, deed: Deed, { nodeID, run: index, ms }: Aim): void {
   const { objects, clock, hosts, workloads, services, ledger } = world;
   const node = objects.get('nodes', nodeID);
-  const run = objects.get('nodereloads', `${NAMESPACE}/${runName(index)}`);
+  const run = objects.list('nodereloads').findLast(({ metadata }) => metadata.name.startsWith(runName(index)));
   const change = (spec: object) => run && edit(world, run, spec);
   const land = (app: string, kind?: string) => {
     if (!node) return;
@@ -114,6 +148,11 @@ export function perform(world: World, schedule: Schedule, deed: Deed, { nodeID, 
       clock.after(ms, () => workloads.budgets.setAll(1));
     },
     alert: () => (services.alertsUntil = clock.now + ms),
+    freeze() {
+      const [from, until] = [clock.now, clock.now + ms].map((time) => new Date(time).toISOString());
+      const spec = { freezes: [{ reason: 'Year end', from, until }] };
+      objects.create('nodereloadpolicies', { metadata: { name: `freeze-${objects.version}` }, spec });
+    },
     scaleDown: () => workloads.scaleDown(app),
     rollOut: () => workloads.rollOut(app),
     uninstall: () => workloads.uninstall(app),

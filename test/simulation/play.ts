@@ -1,7 +1,8 @@
 import type { Step } from '../../src/api/nodereload/steps.ts';
-import { createRun, fixAll, perform } from './people.ts';
+import { attend } from './attendants.ts';
+import { createPolicy, createRun, fixAll, perform } from './people.ts';
 import { checkAllGone, checkAtRest } from './promises/at-rest.ts';
-import { Breach } from './promises/ledger.ts';
+import { Breach } from './promises/breach.ts';
 import type { Limit } from './promises/limits.ts';
 import { watchPromises } from './promises/watch.ts';
 import { HARMFUL_CONDUCTS, type Incident, type Schedule } from './schedule.ts';
@@ -92,6 +93,8 @@ export function prepare(schedule: Schedule, trace?: string[]): World {
   world.populate(schedule);
   if (trace) traceInto(trace, world);
   watchPromises(world);
+  attend(world);
+  createPolicy(world, schedule);
   schedule.runs.forEach(({ at }, index) => at || createRun(world, schedule, index));
   return world;
 }
@@ -139,7 +142,15 @@ export async function play(schedule: Schedule, world = prepare(schedule)): Promi
 async function checkOneAtATime(schedule: Schedule, { failures, limits }: Outcome): Promise<void> {
   const { runs, nodes, incidents } = schedule;
   const [run] = runs;
-  if (!run || runs.length > 1 || (run.maxUnavailable ?? 1) === 1 || failures.length === 0 || limits.length > 0) return;
+  if (
+    !run ||
+    runs.length > 1 ||
+    run.nightly ||
+    (run.maxUnavailable ?? 1) === 1 ||
+    failures.length === 0 ||
+    limits.length > 0
+  )
+    return;
   const isHarmful = nodes.some(({ conduct }) => HARMFUL_CONDUCTS.some((harmful) => harmful === conduct));
   if (isHarmful || incidents.some(({ what }) => !('on' in what) && what.type !== 'crash')) return;
   const { phases } = await play({ ...schedule, runs: [{ ...run, maxUnavailable: 1 }], incidents: [] });

@@ -5,6 +5,8 @@ import { fencedHttp } from '../../src/controllers/manager/http-client.ts';
 import { ManagerMetrics } from '../../src/controllers/manager/metrics.ts';
 import { RunController } from '../../src/controllers/nodereload/controller.ts';
 import { RunMetrics } from '../../src/controllers/nodereload/metrics.ts';
+import { ScheduleController } from '../../src/controllers/schedule/controller.ts';
+import { ScheduleMetrics } from '../../src/controllers/schedule/metrics.ts';
 import type { Cached, Store } from '../../src/kube/cache/store.ts';
 import { KubeClient } from '../../src/kube/client/client.ts';
 import type { Transport } from '../../src/kube/client/transport.ts';
@@ -19,6 +21,7 @@ import type { World } from './world/world.ts';
 /** Shared, since making one takes as long as a simulation does. */
 const metrics = new ManagerMetrics();
 const runMetrics = new RunMetrics(metrics.registry);
+const scheduleMetrics = new ScheduleMetrics(metrics.registry);
 const BROKEN_WATCH: Problem = { class: 'API', reason: 'RequestFailed', message: 'cannot watch: connection refused' };
 
 interface Watch {
@@ -32,9 +35,11 @@ interface Watch {
 /** One life of the controller: the real thing, on the simulation's clock, network and watches. */
 export class Process {
   alive = true;
-  readonly controller: RunController;
+  private readonly controller: RunController;
+  private readonly schedules: ScheduleController;
   readonly watched: Call['watched'] = {};
   private readonly watches = new Map<Kind, Watch>();
+  private readonly stale = new Set<object>();
   private readonly broken = new Set<Kind>();
 
   constructor(
@@ -76,13 +81,16 @@ export class Process {
       prometheus: { url: new URL('http://prometheus.invalid') },
     };
     this.controller = new RunController(context, services, runMetrics);
+    this.schedules = new ScheduleController(context, scheduleMetrics);
     const watch = (kind: string, store: unknown) => {
       this.watches.set(kind as Kind, { store: store as Watch['store'], busyUntil: 0, epoch: 0 });
       this.list(kind as Kind);
     };
     Object.assign(caches.runs, { transform: readRunOnce });
     for (const { resource, store } of this.controller.watches) watch(resource.plural, store);
+    watch('nodereloadschedules', caches.schedules);
     this.controller.start();
+    this.schedules.start();
   }
 
   get cachesStale(): boolean {
@@ -92,6 +100,12 @@ export class Process {
   kill(): void {
     this.alive = false;
     void this.controller.stop();
+    void this.schedules.stop();
+  }
+
+  wakeAll(): void {
+    this.controller.wakeups.wakeAll();
+    this.schedules.setCachesStale(undefined);
   }
 
   /** Sends a change down its watch. */
@@ -126,13 +140,23 @@ export class Process {
     watch.epoch++;
     this.world.ledger.watchBroke = true;
     this.broken.add(kind);
-    this.controller.setCachesStale(BROKEN_WATCH);
+    this.reportStaleness();
     this.world.clock.after(ms, () => {
       if (!this.alive) return;
       this.list(kind);
       this.broken.delete(kind);
-      if (!this.cachesStale) this.controller.setCachesStale(undefined);
+      this.reportStaleness();
     });
+  }
+
+  /** Each controller hears only of the watches that it has. */
+  private reportStaleness(): void {
+    for (const controller of [this.controller, this.schedules]) {
+      const isStale = controller.watches.some(({ resource }) => this.broken.has(resource.plural as Kind));
+      if (isStale !== this.stale.has(controller)) controller.setCachesStale(isStale ? BROKEN_WATCH : undefined);
+      if (isStale) this.stale.add(controller);
+      else this.stale.delete(controller);
+    }
   }
 
   private list(kind: Kind): void {

@@ -20,6 +20,9 @@ export const HARMFUL_CONDUCTS = [
   'hangs',
   'beforeHookFails',
   'afterHookFails',
+  'drainedHookFails',
+  /** Its command, or its drained hook, runs on past the deadline. */
+  'overruns',
   /** It comes back Ready, with `NetworkUnavailable`. */
   'losesNetwork',
   /** It comes back healthy, and no pod becomes Ready on it. */
@@ -44,6 +47,8 @@ export interface NodePlan {
    * until seconds after the boot. After a `graceful` one it has no DaemonSet pod until it has been Ready for a while.
    */
   shutdown?: 'unnoticed' | 'graceful';
+  /** What it answers to `onlyIf`. Absent: yes, until it has been reloaded. */
+  need?: 'never' | 'always' | 'unknown';
 }
 
 export interface AppPlan {
@@ -91,6 +96,13 @@ export interface RunPlan {
   settles?: boolean;
   before?: boolean;
   after?: boolean;
+  drained?: boolean;
+  /** For `Reboot`: a pod on another Node does it. */
+  outside?: boolean;
+  rescue?: boolean;
+  onlyIf?: boolean;
+  /** It is the template of a NodeReloadSchedule, which is suspended after this many ticks, five minutes apart. */
+  nightly?: number;
   stages?: 'soak' | 'approval';
   byZone?: boolean;
   windows?: boolean;
@@ -131,6 +143,8 @@ export const WATCHED = [
   'poddisruptionbudgets',
   'replicasets',
   'daemonsets',
+  'nodereloadpolicies',
+  'nodereloadschedules',
 ] as const;
 
 /** What befalls the controller's next request of a kind. */
@@ -174,6 +188,8 @@ export const RUN_EVENTS = [
 export const CLUSTER_EVENTS = [
   'blockEvictions',
   'alert',
+  /** A policy freezes every node for `ms`. */
+  'freeze',
   /** These three befall the first of `apps`, or else `web`. */
   'scaleDown',
   'rollOut',
@@ -215,6 +231,8 @@ export interface Schedule {
   runs: RunPlan[];
   /** Repair deletes a Node that has been unhealthy for this long. */
   repairMs?: number;
+  /** A NodeReloadPolicy, for all Nodes or for those of one zone. */
+  policy?: { maxUnavailable: number; zone?: string };
   /** How far each watch may lag throughout. */
   lagMs?: Partial<Record<(typeof WATCHED)[number], number>>;
   incidents: Incident[];

@@ -7,6 +7,8 @@ import type { World } from './world/world.ts';
 
 const CHANGING: Kind[] = [
   'nodereloads',
+  'nodereloadschedules',
+  'nodereloadpolicies',
   'nodes',
   'pods',
   'jobs',
@@ -114,7 +116,7 @@ export class Simulation {
     const { writes } = this.counts;
     this.audited = true;
     this.world.ledger.trace?.('audit');
-    this.process?.controller.wakeups.wakeAll();
+    this.process?.wakeAll();
     await microtasks();
     if (this.counts.writes > writes)
       this.world.ledger.breach('no missed wake-up', 'a needless reconcile led to a write');

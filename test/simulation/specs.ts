@@ -42,6 +42,7 @@ export function specOf(plan: RunPlan, schedule: Schedule, serial: number): Spec 
   const targets = targetsOf(plan, schedule);
   const hook = onNodes && action !== 'Job' ? { command: ['hook'] } : { podTemplate };
   const enabled = onNodes ? drainsByDefault !== Boolean(plan.flipDrain) : undefined;
+  const drained = enabled && plan.drained ? hook : undefined;
   const drain = {
     waitFor: enabled && plan.waitFor ? { selector: { matchLabels: { app: 'batch' } }, timeout: '1m' } : undefined,
     onFailure: enabled && plan.drainsOn ? 'Continue' : undefined,
@@ -50,7 +51,9 @@ export function specOf(plan: RunPlan, schedule: Schedule, serial: number): Spec 
     action,
     ...targets,
     ...(action === 'HostCommand' && { command: ['work'] }),
-    ...(action === 'Job' && { podTemplate }),
+    ...((action === 'Job' || (action === 'Reboot' && plan.outside)) && { podTemplate }),
+    ...(action === 'Reboot' && plan.rescue && { rescue: { after: '30s', podTemplate } }),
+    ...(onNodes && plan.onlyIf && { onlyIf: { anyOf: [{ fileExists: '/run/reboot-required' }] } }),
     ...(action === 'Instaclustr'
       ? { instaclustr: { credentialsSecret: `account-${serial}`, clusterID: targets ? undefined : 'cluster' } }
       : {
@@ -63,7 +66,11 @@ export function specOf(plan: RunPlan, schedule: Schedule, serial: number): Spec 
     maxFailures: plan.maxFailures,
     nodeTimeout: '2m',
     settleTime: plan.settles ? '4s' : '0s',
-    hooks: (plan.before ?? plan.after) && { before: plan.before && hook, after: plan.after && hook },
+    hooks: (plan.before ?? plan.after ?? drained) && {
+      before: plan.before && hook,
+      drained,
+      after: plan.after && hook,
+    },
     stages: plan.stages && [
       { name: 'canary', count: 1, soak: plan.stages === 'soak' ? '10s' : undefined },
       { name: 'rest', requireApproval: plan.stages === 'approval' },

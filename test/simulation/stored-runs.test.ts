@@ -2,26 +2,41 @@ import { expect, test } from '@jest/globals';
 import { PHASES } from '../../src/api/nodereload/status.ts';
 import { type Step, STEPS } from '../../src/api/nodereload/steps.ts';
 import { type ActionName, ACTIONS } from '../../src/api/nodereload/traits.ts';
+import { SCHEDULE_PHASES } from '../../src/api/schedule/status.ts';
 import { fixAll } from './people.ts';
 import { checkAllGone, checkAtRest } from './promises/at-rest.ts';
 import { Simulation } from './simulation.ts';
 import { fixtureNames, readFixture, restore } from './stored-runs/fixture.ts';
-import type { StoredRun } from './world/objects.ts';
+import type { Kinds, StoredRun } from './world/objects.ts';
 
 const ON_NODES_ONLY: Step[] = [
+  'Checking',
   'Cordoning',
   'AwaitingPods',
   'Draining',
   'Detaching',
+  'DrainedHook',
+  'Rescuing',
   'Aborting',
   'Verifying',
   'Recovering',
+  'Rechecking',
 ];
-/** Only a Node is cordoned, drained and given a Job. A pod is held in the very reconcile that starts it. */
+/** A pod is held in the very reconcile that starts it. Only a reboot is rescued, and a person's work has no Job. */
 const NEVER_STORED: Partial<Record<ActionName, Step[]>> = {
+  HostCommand: ['Rescuing'],
+  Job: ['Rescuing'],
   RestartPod: ['Holding', ...ON_NODES_ONLY],
   Instaclustr: ON_NODES_ONLY,
+  Manual: ['Rescuing', 'Aborting'],
 };
+
+test('every phase of a schedule has a fixture', () => {
+  const stored = fixtureNames().flatMap(
+    (name) => (readFixture(name).objects.nodereloadschedules ?? []) as Kinds['nodereloadschedules'][],
+  );
+  expect(stored.map(({ status }) => status?.phase)).toEqual(expect.arrayContaining([...SCHEDULE_PHASES]));
+});
 
 test.each(ACTIONS)('every phase and step of %s has a fixture', (action) => {
   const stored = fixtureNames()

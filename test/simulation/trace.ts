@@ -10,6 +10,7 @@ const DESCRIPTIONS = {
     const lists = `active=[${active}] pending=[${names(status?.pendingNodes)}] failed=[${names(status?.failedNodes)}]`;
     return status ? `${status.phase} ${status.progress} ${lists} ${status.message}` : 'no status';
   },
+  nodereloadschedules: ({ status }: Kinds['nodereloadschedules']) => `${status?.phase} ${status?.message}`,
   nodes(node: Kinds['nodes']) {
     const { annotations = {} } = node.metadata;
     const hold = [annotations[HELD_BY_ANNOTATION], annotations[UNDO_ANNOTATION]?.match(/quarantined/)];

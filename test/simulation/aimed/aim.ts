@@ -1,6 +1,7 @@
 // What the aimed schedules share. Playing one checks every promise.
 import type { Step } from '../../../src/api/nodereload/steps.ts';
 import { play, prepare } from '../play.ts';
+import { metadataOf } from '../promises/ledger.ts';
 import type { AppPlan, Happening, Incident, RunPlan, Schedule } from '../schedule.ts';
 import { appOf } from '../world/apps.ts';
 
@@ -46,6 +47,8 @@ export async function observe(plan: Schedule) {
   /** Each time that the controller uncordoned a Node, with the apps that then served on it. */
   const uncordons: { at: number; serving: string[] }[] = [];
   let finishedAt = Infinity;
+  let rescues = 0;
+  ledger.onJobStart.push((_run, job) => (rescues += Number(metadataOf(job).role === 'rescue')));
 
   objects.onChange('pods', () => {
     const serving = objects.list('pods').filter((pod) => kubelets.isServing(pod));
@@ -67,6 +70,8 @@ export async function observe(plan: Schedule) {
     fewest,
     uncordons,
     finishedAt,
+    rescues,
+    runs: ledger.runs.size,
     reloaded: ledger.reloads.map(({ nodeID }) => nodeID),
     reloadedAt: ledger.reloads.map((reload) => seconds(reload.at)),
     evicted: ledger.evictions.map(({ app }) => app),

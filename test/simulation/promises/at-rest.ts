@@ -36,7 +36,9 @@ export function checkAllGone(world: World): void {
 /** The reason that status gives must be one that the world bears out. */
 function hasReasonToRest(world: World, { spec, status }: StoredRun): boolean {
   if (isFinished(status?.phase)) return true;
-  if (status?.phase === 'Paused') return spec.state === 'Paused';
+  // With onlyIf, a run that is paused from the start has no plan yet.
+  if (status?.phase === 'Paused' || (status?.phase === 'Pending' && status.reason === 'Paused'))
+    return spec.state === 'Paused';
   if (status?.phase !== 'Waiting' || spec.state !== 'Run') return false;
 
   const scope = TRAITS[spec.action].target;
@@ -48,6 +50,9 @@ function hasReasonToRest(world: World, { spec, status }: StoredRun): boolean {
     AwaitingApproval: !spec.approvedStages,
     NodeHeld: anyHeld,
     BudgetExhausted: anyHeld || anyUnhealthy,
+    NoRoom: spec.podTemplate !== undefined || spec.rescue !== undefined,
+    // A hook or command that never ends is on a Node that is down.
+    JobRunning: anyUnhealthy,
     Soaking: anyUnhealthy,
     GateClosed: world.workloads.podsOf('blocking').length > 0,
   };

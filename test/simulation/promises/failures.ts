@@ -41,9 +41,17 @@ function checkCause(world: World, debts: Debts, run: StoredRun, failed: Failed, 
   // A watch that is silent, with no sign of it, looks like a node that does nothing.
   if (ledger.silences.some(({ from, until }) => until - from > RECENT_MS && from < call.sentAt && until > startedAt))
     ledger.excuse(run, nodeID, 'a sound node failed', 'the watch had not reported it');
+  else if (reason === 'CheckFailed' && wasHeldByAnother(world, run, nodeID))
+    ledger.excuse(run, nodeID, 'a sound node failed', 'another run held it during its check');
   else if (ledger.lateWriteOf(run, nodeID))
     ledger.excuse(run, nodeID, 'a sound node failed', 'a status write landed after it was given up');
   else ledger.breach('no needless failure', `${run.metadata.name} failed ${nodeID} (${reason}): ${message}`);
+}
+
+/** The other run's drain evicts the check's pod, and its reboot kills it. */
+function wasHeldByAnother({ ledger }: World, { metadata }: StoredRun, nodeID: string): boolean {
+  const isOther = (uid: string) => uid !== metadata.uid && ledger.heldAt({ uid, nodeID }) < Infinity;
+  return [...ledger.runs.keys()].some(isOther);
 }
 
 function hasCause(world: World, debts: Debts, run: StoredRun, { nodeID, reason }: Failed): boolean {
@@ -59,6 +67,8 @@ function hasCause(world: World, debts: Debts, run: StoredRun, { nodeID, reason }
       return nodeID === 'typo' || onPods || ledger.goneAt.has(nodeID);
     case 'NodeLost':
       return ledger.goneAt.has(nodeID) && run.spec.health?.countLostNodes !== false && !ledger.wasScaledIn(nodeID);
+    case 'CheckFailed':
+      return troubled || isRecent(webhooks.refusedAt.jobs) || webhooks.refusedAt.pods > 0 || ledger.goneAt.has(nodeID);
     case 'DrainRefused':
       return ledger.troubled.has(nodeID);
     case 'DrainTimeout':
@@ -78,7 +88,10 @@ function hasCause(world: World, debts: Debts, run: StoredRun, { nodeID, reason }
     default:
       return (
         troubled ||
-        ledger.troubled.has(`${run.metadata.uid}/${nodeID}`) ||
+        // A pod that acts from outside depends on the other Nodes.
+        (run.spec.action === 'Reboot' &&
+          run.spec.podTemplate !== undefined &&
+          ledger.troubled.size + ledger.goneAt.size > 0) ||
         Object.values(webhooks.refusedAt).some((at) => clock.now - at < 4 * RECENT_MS) ||
         // A pod's replacement may land on any Node, or find none.
         (onPods && (ledger.troubled.size > 0 || wasDown(nodeID.split('-')[0] ?? ''))) ||

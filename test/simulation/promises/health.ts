@@ -9,7 +9,7 @@ import type { World } from '../world/world.ts';
 import { startedIn, triggeredIn } from './runs.ts';
 
 const PROMISE = 'no success over what it broke';
-const WATCHED_STEPS = ['Triggering', 'Reloading', 'Settling', 'AfterHook', 'Verifying'];
+const WATCHED_STEPS = ['Triggering', 'Reloading', 'Rescuing', 'Settling', 'AfterHook', 'Verifying'];
 
 /** What a run owes for one node. */
 interface Debt {
@@ -164,7 +164,7 @@ export class Debts {
   }
 
   private checkLosses(run: StoredRun, after: Status): void {
-    if (run.spec.health?.countLostNodes === false) return;
+    if (run.spec.health?.countLostNodes === false || run.spec.action === 'Manual') return;
     for (const { nodeID } of [...after.skippedNodes, ...after.completedNodes]) {
       const { lost } = this.debtOf(run, nodeID) ?? {};
       if (lost && lost.attempt === after.attempt && !run.spec.skipNodes?.includes(nodeID))

@@ -15,40 +15,10 @@ import {
   type StoredRun,
 } from '../world/objects.ts';
 import type { Operation } from '../world/services.ts';
+import { Breach, type Promised } from './breach.ts';
 import type { Cause, Consequence, Limit } from './limits.ts';
 
-export type Promised =
-  | 'one reload an attempt'
-  | 'intent before effect'
-  | 'rules are kept'
-  | 'one run a node'
-  | 'drained before the reload'
-  | 'no cordon left behind'
-  | "others' cordons stay"
-  | 'spec is never written'
-  | 'spec is obeyed'
-  | 'status is sound'
-  | 'status is true'
-  | 'no success over what it broke'
-  | 'no needless failure'
-  | 'no failure goes untold'
-  | 'more at once is no worse'
-  | 'awaited pods stay'
-  | 'a trigger in doubt keeps its node'
-  | 'runs end or say why not'
-  | 'nothing left behind'
-  | 'no missed wake-up'
-  | 'no hot loop'
-  | 'no unexpected error';
-
-export class Breach extends Error {
-  constructor(
-    readonly promise: Promised,
-    detail: string,
-  ) {
-    super(`broken promise "${promise}": ${detail}`);
-  }
-}
+export const RELOAD_ROLES = ['reboot', 'command', 'job'];
 
 /** The cluster's versions at the live reads of a Node and of its pods before a Job was ordered, or else at the order. */
 interface Check {
@@ -116,6 +86,11 @@ export class Ledger {
   readonly onReload: ((reload: Reload) => void)[] = [];
   readonly onEviction: ((run: StoredRun, pod: Pod, call: Call) => void)[] = [];
   watchBroke = false;
+  /** The world was loaded from a fixture, so some of its past is unknown. */
+  restored = false;
+  /** Each answer of yes that a host gave to a check. */
+  readonly yeses: { run: string; nodeID: string; bootID: string }[] = [];
+  readonly onJobStart: ((run: StoredRun, job: Job, pod: Pod, call: Call) => void)[] = [];
   trace?: (line: string) => void;
   private readonly orders = new Map<string, { job: Job; call: Call; checked: Check }>();
   /** By `run UID/node/attempt`: the version of the last late status write that moved that node. */
@@ -138,7 +113,7 @@ export class Ledger {
         if (this.claims.get(key)?.stamp !== stamp) this.claims.set(key, { stamp, version: objects.version });
       }
       for (const { nodeID } of [
-        ...activeNodes.filter((node) => node.triggeredAt),
+        ...activeNodes.filter((node) => node.triggeredAt ?? node.committed),
         ...failedNodes.filter((node) => node.held),
       ])
         this.triggered.add(`${run?.metadata.uid}/${nodeID}`);
@@ -213,17 +188,35 @@ export class Ledger {
     this.liveReads.push({ of, nodeID, version, at: this.clock.now });
   }
 
-  /** The pod of a reload's Job got past its guard. */
+  /** The pod of one of our Jobs got past its guard. */
   ran(pod: Pod): void {
     const order = this.orders.get(ownerOf(pod)?.uid ?? '');
     const run = this.runs.get(pod.metadata.labels?.[RUN_UID_LABEL] ?? '');
     if (!order || !run) return this.breach('intent before effect', `no run ordered pod ${pod.metadata.name}`);
     const { call, checked, job } = order;
-    this.record({ run, nodeID: pod.spec?.nodeName ?? '', attempt: metadataOf(job).attempt, call, checked });
+    const { nodeID, attempt, role } = metadataOf(job);
+    for (const listener of this.onJobStart) listener(run, job, pod, call);
+    if (RELOAD_ROLES.includes(role)) this.record({ run, nodeID, attempt, call, checked });
+  }
+
+  /** A person did the work of a Manual run. */
+  worked(run: StoredRun, nodeID: string): void {
+    this.record({ run, nodeID, call: { sentAt: this.clock.now, version: this.objects.version, watched: {} } });
+  }
+
+  landedLate({ metadata }: Job): boolean {
+    return this.orders.get(metadata.uid)?.call.late === true;
+  }
+
+  /** The version at which the Node was last read before this request was sent, or else 0. */
+  lastReadOf(nodeID: string, { sentAt }: Call): number {
+    return (
+      this.liveReads.findLast((read) => read.of === 'node' && read.nodeID === nodeID && read.at <= sentAt)?.version ?? 0
+    );
   }
 
   evicted(pod: Pod, gracePeriodSeconds: number | undefined, call: Call): void {
-    const run = this.runWhere(({ spec }) => spec.drain?.gracePeriodSeconds === gracePeriodSeconds);
+    const run = this.runWhere(({ spec }) => spec.drain?.gracePeriodSeconds === gracePeriodSeconds, pod.spec?.nodeName);
     for (const listener of this.onEviction) listener(run, pod, call);
     this.evictions.push({
       run: run.metadata.uid,
@@ -275,8 +268,11 @@ export class Ledger {
     return { node: node?.version ?? version, pods: reads[last]?.version ?? version };
   }
 
-  private runWhere(signed: (run: StoredRun) => boolean): StoredRun {
-    const run = [...this.runs.values()].find(signed);
+  private runWhere(signed: (run: StoredRun) => boolean, nodeID?: string): StoredRun {
+    // The runs of one schedule sign alike.
+    const runs = [...this.runs.values()].filter(signed);
+    const run =
+      runs.findLast(({ status }) => status?.activeNodes.some((node) => node.nodeID === nodeID)) ?? runs.at(-1);
     if (!run) throw new Error('a request bears the signature of no run');
     return run;
   }

@@ -8,6 +8,10 @@ export type Consequence =
   | 'a node was held, drained or given a Job out of turn'
   | 'a node completed over a broken pod'
   | 'a lost node was not counted'
+  | 'a node that was back was rescued'
+  | 'a node was rebooted with no need'
+  | 'a host command was killed'
+  | 'a schedule made a run too many'
   | 'a sound node failed'
   | 'a failure had no event';
 
@@ -15,6 +19,7 @@ export type Consequence =
 export type Cause =
   | 'it changed after the live check'
   | 'the watch had not reported it'
+  | 'another run held it during its check'
   | 'Instaclustr hid the operation'
   | 'a request landed after it was given up'
   | 'a status write landed after it was given up'

@@ -5,33 +5,35 @@ import { appOf, habitsOf } from '../world/apps.ts';
 import { roleOf } from '../world/kubelets.ts';
 import { type Call, hasEnded, holderOf, isDaemon, type Job, type Pod, type StoredRun } from '../world/objects.ts';
 import type { World } from '../world/world.ts';
-import { type Ledger, metadataOf, type Reload } from './ledger.ts';
+import { type Ledger, metadataOf, type Reload, RELOAD_ROLES } from './ledger.ts';
 import type { Cause } from './limits.ts';
 
 /** How long the controller looks for the operation of a POST whose outcome it does not know. */
 const ADOPTION_MS = 5000;
 const LATE_REQUEST: Cause = 'a request landed after it was given up';
 const LATE_STATUS: Cause = 'a status write landed after it was given up';
-const HOOK_STEPS: Record<string, Step> = { before: 'BeforeHook', after: 'AfterHook' };
+const HOOK_STEPS: Record<string, Step> = { before: 'BeforeHook', drained: 'DrainedHook', after: 'AfterHook' };
 
 export function watchReloads(world: World): void {
   const { objects, ledger } = world;
   ledger.onReload.push((reload) => {
     if (reload.operation) checkIntent(ledger, reload.run, reload.nodeID, ['Triggering'], reload.call);
     const repeatedBy = checkOnce(ledger, reload);
-    if (reload.run.spec.drain?.enabled) checkDrained(world, reload, repeatedBy);
+    if (reload.run.spec.drain?.enabled && reload.checked) checkDrained(world, reload, repeatedBy);
   });
   ledger.onEviction.push((run, pod, call) => {
     if (run.spec.action === 'RestartPod') return checkIntent(ledger, run, pod.metadata.name, ['Triggering'], call);
-    checkIntent(ledger, run, pod.spec?.nodeName ?? '', ['Draining', 'Triggering', 'Reloading'], call);
+    checkIntent(ledger, run, pod.spec?.nodeName ?? '', ['Draining', 'DrainedHook', 'Triggering', 'Reloading'], call);
     if (isAwaited(run, pod)) ledger.breach('awaited pods stay', `${run.metadata.name} evicted ${pod.metadata.name}`);
   });
   objects.onChange('jobs', (before, job, call) => {
     const run = ledger.runs.get(job?.metadata.labels?.[RUN_UID_LABEL] ?? '');
     if (before || !job || !call || !run) return;
     const { nodeID, role } = metadataOf(job);
-    checkIntent(ledger, run, nodeID, [HOOK_STEPS[role] ?? 'Triggering'], call);
-    if (call.late && !HOOK_STEPS[role]) checkStillHeld(world, run, job, call);
+    // A check changes nothing on its host.
+    if (role === 'check') return;
+    checkIntent(ledger, run, nodeID, [HOOK_STEPS[role] ?? (role === 'rescue' ? 'Rescuing' : 'Triggering')], call);
+    if (call.late && RELOAD_ROLES.includes(role)) checkStillHeld(world, run, job, call);
   });
 }
 
@@ -86,7 +88,12 @@ function checkOnce(ledger: Ledger, reload: Reload): Cause | undefined {
 
 function causeOfRepeat(first: Reload, { run, call }: Reload): Cause | undefined {
   // A boot ID and a pod's UID stop a repeat for good.
-  if (first.call === call || run.spec.action === 'Reboot' || run.spec.action === 'RestartPod') return undefined;
+  if (
+    first.call === call ||
+    (run.spec.action === 'Reboot' && !run.spec.podTemplate) ||
+    run.spec.action === 'RestartPod'
+  )
+    return undefined;
   // Instaclustr has no idempotency key. A POST with an unknown outcome is repeated if no operation shows in time.
   const hiddenUntil = Math.min(first.operation?.visibleAt ?? 0, call.sentAt);
   if (hiddenUntil - first.call.sentAt >= ADOPTION_MS) return 'Instaclustr hid the operation';
@@ -109,7 +116,12 @@ function checkDrained({ objects, ledger }: World, { run, nodeID, checked, call }
     excuse('it changed after the live check');
   }
   const isReplacement = (pod: Pod) => ledger.evictions.some((one) => one.nodeID === nodeID && one.app === appOf(pod));
+  // No kubelet confirms that a pod has left a Node that is down, and a reboot from outside is about to stop it.
+  const health = ledger.health.get(`Node/${nodeID}`);
+  const wasDown = !health?.healthy || health.version > (call.watched.nodes ?? 0);
+  const skipsLeaving = wasDown && run.spec.action === 'Reboot' && run.spec.podTemplate !== undefined;
   for (const pod of objects.podsOn(nodeID)) {
+    if (skipsLeaving && pod.metadata.deletionTimestamp) continue;
     if (isDaemon(pod) || roleOf(pod) || hasEnded(pod) || (habitsOf(pod).tolerant && isReplacement(pod))) continue;
     if ((ledger.boundAt.get(pod.metadata.uid) ?? 0) <= (checked?.pods ?? 0))
       return breach(`${pod.metadata.name} was on it`);

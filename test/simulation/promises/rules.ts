@@ -2,10 +2,12 @@
 import { TRAITS } from '../../../src/api/nodereload/traits.ts';
 import { appOf } from '../world/apps.ts';
 import { isControlPlane } from '../world/hosts.ts';
-import { type Call, hasEnded, holderOf, type StoredRun } from '../world/objects.ts';
+import { isOutside } from '../world/kubelets.ts';
+import { type Call, hasEnded, holderOf, type Pod, type StoredRun } from '../world/objects.ts';
 import type { World } from '../world/world.ts';
 import type { Cause } from './limits.ts';
-import { planOf, startedIn, triggeredIn } from './runs.ts';
+import { isFrozen, overCap } from './policies.ts';
+import { committedIn, planOf, startedIn, triggeredIn } from './runs.ts';
 
 interface Hold {
   /** Of its run. */
@@ -26,6 +28,10 @@ interface Applicant {
   nodeID: string;
   /** It has been held since it failed. */
   retried?: boolean;
+  /** Its drained hook has run, so no freeze stops it. */
+  patched?: boolean;
+  /** When it was decided. */
+  at: number;
   verb: 'started' | 'triggered';
 }
 
@@ -34,13 +40,14 @@ export function watchRules(world: World): void {
     if (!call || !run?.status) return;
     // A retried node that stayed held has its slot, and may need no trigger. The rules meet it if it does.
     const started = startedIn(before?.status, run.status).filter(({ held }) => !held);
-    const triggered = triggeredIn(before?.status, run.status);
+    const hooked = committedIn(before?.status, run.status).filter(({ step }) => step === 'DrainedHook');
+    const triggered = [...hooked, ...triggeredIn(before?.status, run.status)];
     for (const [verb, nodes] of [
       ['started', started],
       ['triggered', triggered],
     ] as const) {
-      for (const [index, { nodeID, held: retried }] of nodes.entries()) {
-        const applicant = { run, nodeID, retried, verb };
+      for (const [index, { nodeID, held: retried, committed, step }] of nodes.entries()) {
+        const applicant = { run, nodeID, retried, verb, patched: committed && step !== 'DrainedHook', at: call.sentAt };
         const isLater = (hold: Hold) =>
           hold.uid === run.metadata.uid && nodes.slice(index + 1).some((node) => node.nodeID === hold.nodeID);
         const holds = holdsIn(world, scopeOf(run)).filter((hold) => !isLater(hold) && binds(world, hold, applicant));
@@ -88,10 +95,10 @@ function check(world: World, applicant: Applicant, call: Call, holds: Hold[]): v
   const { ledger } = world;
   const { run, nodeID, verb } = applicant;
   const excuse = (cause: Cause) => ledger.excuse(run, nodeID, 'a node started or was triggered against a rule', cause);
-  if (!objection(world, applicant, holds, { nodes: Infinity, pods: Infinity })) return;
-  const { nodes = 0, pods = 0, nodereloads = 0 } = call.watched;
+  if (!objection(world, applicant, holds, { nodes: Infinity, pods: Infinity, policies: Infinity })) return;
+  const { nodes = 0, pods = 0, nodereloads = 0, nodereloadpolicies: policies = 0 } = call.watched;
   const reported = holds.filter((hold) => !hold.stray || (ledger.markedAt.get(hold.nodeID) ?? 0) <= nodes);
-  if (!objection(world, applicant, reported, { nodes, pods })) return excuse('the watch had not reported it');
+  if (!objection(world, applicant, reported, { nodes, pods, policies })) return excuse('the watch had not reported it');
 
   const timely = reported.filter((hold) => {
     const holder = ledger.runs.get(hold.uid);
@@ -101,7 +108,7 @@ function check(world: World, applicant: Applicant, call: Call, holds: Hold[]): v
   const known = timely.filter(
     (hold) => !call.late || hold.uid === run.metadata.uid || ledger.heldAt(hold) <= call.version,
   );
-  const [promise, detail] = objection(world, applicant, known, { nodes, pods }) ?? [];
+  const [promise, detail] = objection(world, applicant, known, { nodes, pods, policies }) ?? [];
   if (promise) ledger.breach(promise, `${run.metadata.name} ${verb} ${nodeID}, but ${detail}`);
   else excuse('a status write landed after it was given up');
 }
@@ -109,14 +116,16 @@ function check(world: World, applicant: Applicant, call: Call, holds: Hold[]): v
 /** A fact counts only if it has stood since the version in `watched`. */
 function objection(
   { objects, ledger }: World,
-  { run, nodeID, retried }: Applicant,
+  { run, nodeID, retried, patched, at }: Applicant,
   holds: Hold[],
-  watched: { nodes: number; pods: number },
+  watched: { nodes: number; pods: number; policies: number },
 ): Objection {
   const { uid } = run.metadata;
   const scope = scopeOf(run);
   const limit = limitOf(run);
-  const plan = planOf(run.status).filter((id) => !run.status?.skippedNodes.some((node) => node.nodeID === id));
+  const plan = planOf(run.status).filter(
+    (id) => !run.status?.skippedNodes.some((node) => node.nodeID === id && node.reason !== 'NotNeeded'),
+  );
   const held = new Set(holds.map((hold) => hold.nodeID));
   const broken = (detail: string): Objection => ['rules are kept', detail];
   if (holds.some((hold) => hold.nodeID === nodeID && hold.uid !== uid)) return ['one run a node', 'another holds it'];
@@ -125,6 +134,15 @@ function objection(
     (pod) => appOf(pod) === 'blocking' && !hasEnded(pod) && (ledger.boundAt.get(pod.metadata.uid) ?? 0) <= watched.pods,
   );
   if (blocking && !blocking.metadata.deletionTimestamp) return broken(`${blocking.metadata.name} blocks it`);
+
+  const node = scope === 'Node' ? objects.get('nodes', nodeID) : undefined;
+  if (!patched && isFrozen(objects, node, at, watched.policies)) return broken('it is frozen');
+  const isActing = (pod: Pod) =>
+    isOutside(pod) &&
+    !hasEnded(pod) &&
+    !pod.metadata.deletionTimestamp &&
+    (ledger.boundAt.get(pod.metadata.uid) ?? 0) <= watched.pods;
+  if (node && objects.podsOn(nodeID).some(isActing)) return broken('it runs a pod that acts on another Node');
 
   const own = plan.filter((id) => holds.some((hold) => hold.nodeID === id && hold.uid === uid));
   if (!retried && own.length > limit) return broken(`it then holds ${own.join()}, with maxUnavailable ${limit}`);
@@ -142,7 +160,10 @@ function objection(
   // One that is down already makes nothing worse.
   if (!isHealthy(nodeID)) return undefined;
   if (peers.some((id) => isHealthy(id) === false)) return broken('another control-plane node is down');
-  const unavailable = plan.filter((id) => held.has(id) || isHealthy(id) === false);
+  const isUnavailable = (id: string) => held.has(id) || isHealthy(id) === false;
+  const tooMany = node && !retried && overCap(objects, node, isUnavailable);
+  if (tooMany) return broken(`${tooMany.join()} are then unavailable, which is more than a policy allows`);
+  const unavailable = plan.filter(isUnavailable);
   return unavailable.length > limit
     ? broken(`${unavailable.join()} are then unavailable, with maxUnavailable ${limit}`)
     : undefined;

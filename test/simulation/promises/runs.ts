@@ -9,6 +9,7 @@ import { isWindowOpen } from '../specs.ts';
 import type { Call, StoredRun } from '../world/objects.ts';
 import type { Operation } from '../world/services.ts';
 import type { World } from '../world/world.ts';
+import { isScheduled } from './nightly.ts';
 
 const readings = new WeakMap<RawRun, ReturnType<typeof readRun>>();
 
@@ -26,6 +27,9 @@ export function watchRuns(world: World): void {
   objects.onChange('nodereloads', (before, after, call) => {
     if (after && !before) beganAt.set(after.metadata.uid, after.status ? 0 : objects.version);
     if (!call) return;
+    // What the controller does to the runs of a schedule is judged with the schedule.
+    const isOwn = isScheduled((after ?? before) as StoredRun);
+    if (isOwn && (!before || !after || after.metadata.deletionTimestamp !== before.metadata.deletionTimestamp)) return;
     if (!before || (after ? !isDeepStrictEqual(before.spec, after.spec) : !before.metadata.deletionTimestamp))
       return ledger.breach('spec is never written', 'the controller created, edited or deleted a run');
     if (after?.metadata.deletionTimestamp !== before.metadata.deletionTimestamp && after)
@@ -58,13 +62,24 @@ export function startedIn(before: Status | undefined, after: Status): ActiveNode
 export function triggeredIn(before: Status | undefined, after: Status): ActiveNode[] {
   const wasTriggered = ({ nodeID, triggeredAt }: ActiveNode) =>
     before?.activeNodes.some((node) => node.nodeID === nodeID && node.triggeredAt && triggeredAt);
-  return after.activeNodes.filter((node) => node.step === 'Triggering' && !wasTriggered(node));
+  // A person's work needs no request, so its node goes straight on.
+  return after.activeNodes.filter((node) => ['Triggering', 'Reloading'].includes(node.step) && !wasTriggered(node));
+}
+
+/** Nodes that this write takes past the point at which they can be given back: by their drained hook, or their trigger. */
+export function committedIn(before: Status | undefined, after: Status): ActiveNode[] {
+  const isCommitted = (node: ActiveNode) => Boolean(node.triggeredAt ?? node.committed);
+  const was = ({ nodeID, startedAt }: ActiveNode) =>
+    before?.activeNodes.some((node) => node.nodeID === nodeID && node.startedAt === startedAt && isCommitted(node));
+  return after.activeNodes.filter((node) => isCommitted(node) && !was(node));
 }
 
 /** Whether a failure counts against `maxFailures`. */
 function counts({ drain, health }: Spec, reason: string): boolean {
   if (reason === 'DrainRefused' || reason === 'DrainTimeout') return drain?.onFailure !== 'Continue';
-  return reason === 'WorkloadsNotRecovered' ? health?.onFailure !== 'Continue' : reason !== 'NodeNotFound';
+  return reason === 'WorkloadsNotRecovered'
+    ? health?.onFailure !== 'Continue'
+    : !['NodeNotFound', 'CheckFailed', 'NodeUnsupported'].includes(reason);
 }
 
 function checkLists({ ledger }: World, before: Status | undefined, run: StoredRun): void {
@@ -88,16 +103,15 @@ function noteEmptySoak({ objects, ledger }: World, before: Status | undefined, r
     !objects.get('nodes', nodeID) && (ledger.goneAt.get(nodeID) ?? 0) <= (call.watched.nodes ?? 0);
   const canaries = [...status.completedNodes, ...status.skippedNodes].filter(({ stage }) => stage === 'canary');
   const isEmpty =
-    canaries.length > 0 && canaries.every(({ nodeID }) => isGone(nodeID) && !spec.skipNodes?.includes(nodeID));
+    canaries.length > 0 &&
+    canaries.every(({ nodeID }) => isGone(nodeID) && !spec.onlyIf && !spec.skipNodes?.includes(nodeID));
   if (isEmpty && !status.stages[1]?.startedAt) ledger.emptySoaks.add(metadata.uid);
 }
 
 /** Judged by the spec as it is when the write lands, however old the controller's copy was. */
 function checkObedience({ ledger }: World, { spec, metadata, status: before }: StoredRun, after: Status, call: Call) {
-  const wasTriggered = ({ nodeID }: ActiveNode) =>
-    before?.activeNodes.some((node) => node.nodeID === nodeID && node.triggeredAt);
   const started = startedIn(before, after);
-  const triggered = after.activeNodes.filter((node) => node.triggeredAt && !wasTriggered(node));
+  const triggered = committedIn(before, after);
 
   const failures = after.failedNodes.filter(
     ({ nodeID, reason }) => counts(spec, reason) && before?.failedNodes.some((node) => node.nodeID === nodeID),
@@ -153,7 +167,7 @@ function checkCompletions({ ledger, services, clock }: World, run: StoredRun, af
       spec.action === 'Instaclustr'
         ? services.operations.some(hasCompleted)
         : (ledger.renewedAt.get(`${spec.action}/${nodeID}`) ?? -1) > beganAt ||
-          (['HostCommand', 'Job'].includes(spec.action) && ledger.reloadsOf(run, nodeID).length > 0) ||
+          (['HostCommand', 'Job', 'Manual'].includes(spec.action) && ledger.reloadsOf(run, nodeID).length > 0) ||
           ledger.reloadsOf(run, nodeID).some(({ restored }) => restored);
     if (!reloaded) ledger.breach('status is true', `${metadata.name} completed ${nodeID}, which was not reloaded`);
   }

@@ -2,6 +2,8 @@ import type { World } from '../world/world.ts';
 import { watchCordons } from './cordons.ts';
 import { watchFailures } from './failures.ts';
 import { Debts } from './health.ts';
+import { watchJobs } from './jobs.ts';
+import { watchNights } from './nightly.ts';
 import { watchReloads } from './reloads.ts';
 import { watchRules } from './rules.ts';
 import { watchRuns } from './runs.ts';
@@ -12,5 +14,7 @@ export function watchPromises(world: World): void {
   watchCordons(world);
   watchRules(world);
   watchReloads(world);
+  watchJobs(world);
+  watchNights(world);
   watchFailures(world, new Debts(world));
 }

@@ -19,7 +19,7 @@ function storiesOf(action: ActionName): Story[] {
     seed: 1,
     nodes: [node, node],
     workloads: { db: 2, web: 0 },
-    runs: [{ action, nodes: [0, 1], flipDrain: action !== 'Reboot', ...run }],
+    runs: [{ action, nodes: [0, 1], flipDrain: !TRAITS[action].drainsByDefault, ...run }],
     incidents,
   });
   const on = ({ RestartPod: 'pods', Instaclustr: 'instaclustr' } as const)[action as string] ?? 'jobs';
@@ -47,6 +47,20 @@ function storiesOf(action: ActionName): Story[] {
       only: ['Verifying'],
     },
     { schedule: tell({}, [], { conduct: 'suspends' }), only: ['Aborting'] },
+    { schedule: tell({ drained: true, onlyIf: true }), only: ['Checking', 'DrainedHook', 'Rechecking'] },
+    // The second Node is rebooted by hand after its check, and so is asked again at its start.
+    {
+      schedule: tell({ onlyIf: true, stages: 'approval' }, [{ at: 99, node: 1, what: { type: 'rebootByHand' } }]),
+      only: ['Checking'],
+    },
+    { schedule: tell({}, [{ at: 0, step: 'Draining', what: { type: 'cancel' } }]), only: ['Stopping'] },
+    {
+      schedule: tell({ drained: true }, [
+        { at: 0, delayMs: 2500, node: 1, what: { type: 'turnUnhealthy', ms: 15_000 } },
+      ]),
+      only: ['Preparing'],
+    },
+    { schedule: tell({ rescue: true, nodes: [0] }, [], { conduct: 'hangs' }), only: ['Rescuing'] },
   ];
   return [
     ...(TRAITS[action].target === 'Node' ? onNodes : []),
@@ -68,6 +82,22 @@ function storiesOf(action: ActionName): Story[] {
   ];
 }
 
+/** A schedule in each of its phases, beside a policy. */
+function scheduleStories(): Story[] {
+  const tell = (node: NodePlan): Schedule => ({
+    seed: 1,
+    nodes: [node, {}],
+    workloads: { db: 1, web: 0 },
+    policy: { maxUnavailable: 1 },
+    runs: [{ action: 'Reboot', onlyIf: true, nightly: 1 }],
+    incidents: [],
+  });
+  return [
+    { schedule: tell({}), only: ['Idle', 'Active', 'Suspended'] },
+    { schedule: tell({ conduct: 'hangs' }), only: ['Blocked'] },
+  ];
+}
+
 async function capture({ schedule, only }: Story): Promise<Map<string, Fixture>> {
   const world = prepare(schedule);
   const snapshots = new Map<string, Snapshot>();
@@ -82,6 +112,7 @@ async function capture({ schedule, only }: Story): Promise<Map<string, Fixture>>
     if (!run?.status || run.metadata.deletionTimestamp) return;
     for (const state of [run.status.phase, ...run.status.activeNodes.map(({ step }) => step)]) take(state);
   });
+  world.objects.onChange('nodereloadschedules', (_, after) => after?.status && take(after.status.phase));
   // The hardest moment to resume from: the reload is ordered, and status does not say so yet.
   world.objects.onChange('jobs', (before) => before ?? takeIfSent());
   world.ledger.onReload.push(() => world.clock.after(0, takeIfSent));
@@ -92,7 +123,7 @@ async function capture({ schedule, only }: Story): Promise<Map<string, Fixture>>
 }
 
 /** The run is laid out to be read. Each other object takes one line. */
-function format({ objects: { nodereloads, ...others }, ...rest }: Fixture): string {
+function format({ objects: { nodereloads = [], ...others }, ...rest }: Fixture): string {
   const field = ([key, value]: [string, unknown]) => `"${key}": ${JSON.stringify(value)}`;
   const kinds = Object.entries(others).map(
     ([kind, items]) => `"${kind}": [\n${items.map((item) => `  ${JSON.stringify(item)}`).join(',\n')}\n]`,
@@ -101,14 +132,19 @@ function format({ objects: { nodereloads, ...others }, ...rest }: Fixture): stri
   return `{\n${Object.entries(rest).map(field).join(',\n')},\n"objects": {\n${objects}\n}\n}\n`;
 }
 
-for (const action of ACTIONS) {
-  for (const story of storiesOf(action)) {
+const folders = {
+  ...Object.fromEntries(ACTIONS.map((action) => [action, storiesOf(action)])),
+  NodeReloadSchedule: scheduleStories(),
+};
+for (const [folder, stories] of Object.entries<Story[]>(folders)) {
+  const isStored = (state: string) => fixtureNames().some((name) => name.endsWith(`/${folder}/${state}.json`));
+  for (const story of stories.filter(({ only }) => !only?.every(isStored))) {
     for (const [state, fixture] of await capture(story)) {
-      const path = join(FIXTURES, FORMAT, action, `${state}.json`);
-      if (fixtureNames().some((name) => name.endsWith(`/${action}/${state}.json`))) continue;
+      const path = join(FIXTURES, FORMAT, folder, `${state}.json`);
+      if (isStored(state)) continue;
       mkdirSync(dirname(path), { recursive: true });
       writeFileSync(path, format(fixture), { flag: 'wx' });
-      console.log(`added ${FORMAT}/${action}/${state}.json`);
+      console.log(`added ${FORMAT}/${folder}/${state}.json`);
     }
   }
 }

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Phase } from '../../../src/api/nodereload/status.ts';
+import { attend } from '../attendants.ts';
 import { watchPromises } from '../promises/watch.ts';
 import type { Kind, Stored } from '../world/objects.ts';
 import type { Services } from '../world/services.ts';
@@ -50,6 +51,8 @@ export function snapshotOf({ clock, ledger, hosts, services, objects }: World): 
 export function restore({ now, reloaded, rebooting, instaclustr, objects }: Snapshot): World {
   const world = new World(Date.parse(now));
   watchPromises(world);
+  attend(world);
+  world.ledger.restored = true;
   world.objects.load(objects);
   Object.assign(world.services, instaclustr);
   for (const name of rebooting) world.hosts.reboot(name);
@@ -59,5 +62,9 @@ export function restore({ now, reloaded, rebooting, instaclustr, objects }: Snap
     world.ledger.reloads.push(
       ...reloaded.map((nodeID) => ({ run, nodeID, attempt: 1, version: 0, at: world.clock.now, call, restored: true })),
     );
+  // A Manual node that was handed over, and then let go of, is pending with its baseline.
+  for (const { metadata, spec, status } of world.objects.list('nodereloads'))
+    for (const { nodeID, baseline } of status?.pendingNodes ?? [])
+      if (spec.action === 'Manual' && baseline) world.ledger.triggered.add(`${metadata.uid}/${nodeID}`);
   return world;
 }

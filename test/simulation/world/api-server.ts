@@ -1,4 +1,5 @@
 import type { V1DeleteOptions } from '@kubernetes/client-node';
+import { specSchema } from '../../../src/api/nodereload/spec.ts';
 import { keyOf } from '../../../src/kube/cache/store.ts';
 import type { PatchOperation } from '../../../src/kube/client/client.ts';
 import { KubeError } from '../../../src/kube/client/errors.ts';
@@ -6,7 +7,7 @@ import type { KubeRequest } from '../../../src/kube/client/transport.ts';
 import type { Ledger } from '../promises/ledger.ts';
 import type { Budgets } from './budgets.ts';
 import type { JobController } from './job-controller.ts';
-import type { Call, Job, Kind, Objects, Pod, Stored } from './objects.ts';
+import type { Call, Job, Kind, Objects, Pod, Stored, StoredRun } from './objects.ts';
 import { jsonPatch, mergePatch } from './patches.ts';
 import type { Webhooks } from './webhooks.ts';
 
@@ -36,6 +37,7 @@ export class ApiServer {
 
   serve(request: KubeRequest, route: Route, call: Call): unknown {
     const { kind, namespace, name, subresource } = route;
+    if (subresource === 'log') return 'still at work';
     // As on the wire, where a field that is undefined is absent.
     const body: unknown = request.body && JSON.parse(JSON.stringify(request.body));
     if (name === undefined)
@@ -67,6 +69,7 @@ export class ApiServer {
   }
 
   private create({ query }: KubeRequest, kind: Kind, draft: Stored, call: Call): unknown {
+    if (kind === 'nodereloads') draft = withDefaults(draft as StoredRun);
     if (kind === 'jobs') this.webhooks.admit('jobs');
     if (this.objects.get(kind, keyOf(draft.metadata)))
       throw new KubeError(409, `${kind} "${draft.metadata.name}" already exists`);
@@ -94,6 +97,10 @@ export class ApiServer {
     this.objects.delete('pods', pod, call);
     return { kind: 'Status', status: 'Success' };
   }
+}
+
+function withDefaults(run: StoredRun): StoredRun {
+  return { ...run, metadata: { ...run.metadata, generation: 1 }, spec: specSchema.parse(run.spec) };
 }
 
 function checkUID({ metadata }: Stored, { preconditions }: V1DeleteOptions): void {

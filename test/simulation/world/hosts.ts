@@ -3,6 +3,7 @@ import type { VirtualClock } from './clock.ts';
 import { condition, isHealthy, isReady, type Node, type Objects } from './objects.ts';
 
 export const ZONE_LABEL = 'topology.kubernetes.io/zone';
+export const NEED_LABEL = 'simulation/need';
 export const AUTOSCALER_TAINT = 'ToBeDeletedByClusterAutoscaler';
 
 const TAKES_MS = { notice: 1000, boot: 8000, ready: 500 };
@@ -46,10 +47,10 @@ export class Hosts {
     return this.hosts.get(name);
   }
 
-  add(name: string, { controlPlane, zone, cordoned, conduct, shutdown }: NodePlan): void {
+  add(name: string, { controlPlane, zone, cordoned, conduct, shutdown, need }: NodePlan): void {
     if (conduct) this.conducts.set(name, conduct);
     const role = controlPlane && { [`${ROLE_PREFIX}${controlPlane === 'etcd' ? 'etcd' : 'control-plane'}`]: '' };
-    const labels = { pool: 'all', [ZONE_LABEL]: zone ?? 'a', ...role };
+    const labels = { pool: 'all', [ZONE_LABEL]: zone ?? 'a', ...role, ...(need && { [NEED_LABEL]: need }) };
     const conditions = [condition('Ready', true, this.objects.timestamp)];
     const status = { nodeInfo: { bootID: `boot-${this.objects.version}` }, conditions };
     this.objects.create('nodes', { metadata: { name, labels }, spec: cordoned ? { unschedulable: true } : {}, status });

@@ -1,4 +1,4 @@
-import { metadataOf } from '../promises/ledger.ts';
+import { metadataOf, RELOAD_ROLES } from '../promises/ledger.ts';
 import type { Conduct } from '../schedule.ts';
 import type { VirtualClock } from './clock.ts';
 import { type Job, type Objects, ownedBy, ownerOf, type Pod, type Stored } from './objects.ts';
@@ -34,7 +34,7 @@ export class JobController {
   /** A queueing controller suspends a Job as it is created. It then has no pod, and its deadline does not run. */
   mutate(draft: Job): Job {
     const { nodeID, role } = metadataOf(draft);
-    const suspend = this.conducts.get(nodeID) === 'suspends' && role !== 'before' && role !== 'after';
+    const suspend = this.conducts.get(nodeID) === 'suspends' && RELOAD_ROLES.includes(role);
     return suspend ? mergePatch(draft, { spec: { suspend } }) : draft;
   }
 

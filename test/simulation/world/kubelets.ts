@@ -1,12 +1,12 @@
-import { ROLE_LABEL } from '../../../src/api/constants.ts';
-import type { Ledger } from '../promises/ledger.ts';
+import { OUTSIDE_LABEL, ROLE_LABEL, RUN_UID_LABEL } from '../../../src/api/constants.ts';
+import { type Ledger, RELOAD_ROLES } from '../promises/ledger.ts';
 import type { Conduct } from '../schedule.ts';
 import { appOf, habitsOf } from './apps.ts';
 import type { VirtualClock } from './clock.ts';
-import type { Host, HostEvent, Hosts } from './hosts.ts';
-import { condition, hasEnded, isReady, type Objects, ownerOf, type Pod } from './objects.ts';
+import { type Host, type HostEvent, type Hosts, NEED_LABEL } from './hosts.ts';
+import { condition, hasEnded, isReady, type Objects, ownerOf, type Pod, type Stored } from './objects.ts';
 
-const TAKES_MS = { start: 200, stop: 700, command: 1500, notice: 3000, collect: 1000 };
+const TAKES_MS = { start: 200, stop: 700, command: 1500, notice: 3000, collect: 1000, overrun: 150_000 };
 const JOB_START_MS: Partial<Record<Conduct, number>> = { forgets: 1, slow: 20_000, tooSlow: 122_000 };
 
 /** `notice`: it finds that a container which it reported as Ready died with the last boot. */
@@ -72,14 +72,16 @@ export class Kubelets {
     if (pod.metadata.deletionTimestamp) return 'stop';
     if (hasEnded(pod)) return undefined;
     if (isRunningJob(pod)) return 'command';
-    if (roleOf(pod)) return 'start';
+    if (roleOf(pod) && !isOutside(pod)) return 'start';
     if (!pod.spec?.nodeName) return undefined;
     if (!isReady(pod)) return 'start';
     return isOfEarlierBoot(pod, this.hosts.get(pod.spec.nodeName)) ? 'notice' : undefined;
   }
 
   private durationOf(step: PodStep, pod: Pod): number {
-    const name = pod.spec?.nodeName ?? '';
+    const name = targetOf(pod);
+    const overruns = this.hosts.conducts.get(name) === 'overruns' && ['command', 'drained'].includes(roleOf(pod) ?? '');
+    if (step === 'command' && overruns) return TAKES_MS.overrun;
     if (step === 'command') return habitsOf(pod).runsMs ?? TAKES_MS.command;
     if (step !== 'start' || this.forgiving) return TAKES_MS[step];
     if (isReload(pod)) return JOB_START_MS[this.hosts.conducts.get(name) ?? 'sound'] ?? TAKES_MS.start;
@@ -103,6 +105,7 @@ export class Kubelets {
       if (host && (host.state !== 'up' || host.bootID !== bootID)) return this.tend(current);
       if (step === 'stop' || (name && !host)) this.objects.remove('pods', current);
       else if (step === 'notice') this.notice(current);
+      else if (step === 'command' && roleOf(current) === 'check') this.answer(current, host as Host);
       else if (step === 'command') this.finish(current, this.exitCodeOf(current));
       else if (roleOf(current)) this.startJob(current, host);
       else this.startWorkload(current, host as Host);
@@ -136,7 +139,7 @@ export class Kubelets {
   }
 
   private startJob(pod: Pod, host: Host | undefined): void {
-    const name = pod.spec?.nodeName ?? '';
+    const name = targetOf(pod);
     const conduct = isReload(pod) ? this.hosts.conducts.get(name) : undefined;
     const report = (status: object) => this.objects.patch('pods', pod, { status });
     if (conduct === 'refuses') return report({ phase: 'Failed', reason: 'OutOfpods', message: 'Pod was rejected' });
@@ -149,30 +152,41 @@ export class Kubelets {
     // What the guard in a host pod does with its variables.
     const env = variablesOf(pod);
     if (env.BOOT_ID && env.BOOT_ID !== host?.bootID) return this.finish(pod, 0);
-    if (this.clock.now >= Number(env.DEADLINE) * 1000) return this.finish(pod, 75);
+    if (roleOf(pod) !== 'check' && this.clock.now >= Number(env.DEADLINE) * 1000) return this.finish(pod, 75);
 
-    if (isReload(pod)) this.ledger.ran(pod);
-    const reboots = roleOf(pod) === 'reboot' && conduct !== 'fails' && conduct !== 'ignores';
+    this.ledger.ran(pod);
+    const reboots = ['reboot', 'rescue'].includes(roleOf(pod) ?? '') && conduct !== 'fails' && conduct !== 'ignores';
     // A kubelet that goes down before it reports the start finds the pod waiting afterwards, and starts it again.
-    if (!reboots || conduct !== 'forgets')
+    if (!reboots || conduct !== 'forgets' || isOutside(pod))
       report({ phase: 'Running', containerStatuses: [this.started(`containerd://${pod.metadata.uid}`)] });
     if (reboots) this.hosts.reboot(name, conduct);
     else this.hosts.harm(name, conduct);
+  }
+
+  /** Unless its label says otherwise, a machine needs a reload until it has had one, or has booted again. */
+  private answer(pod: Pod, { bootID }: Host): void {
+    const nodeID = targetOf(pod);
+    const need = this.objects.get('nodes', nodeID)?.metadata.labels?.[NEED_LABEL];
+    if (need === 'unknown') return this.finish(pod, 1);
+    const isFixed = this.ledger.reloads.some((one) => one.nodeID === nodeID && one.run.spec.action !== 'Reboot');
+    const yes = need ? need === 'always' : /^boot-\d+$/.test(bootID) && !isFixed;
+    if (yes) this.ledger.yeses.push({ run: pod.metadata.labels?.[RUN_UID_LABEL] ?? '', nodeID, bootID });
+    this.finish(pod, 0, 'Completed', yes ? 'yes: the sentinel exists' : 'no');
   }
 
   private exitCodeOf(pod: Pod): number {
     // A hook for pod db-1, or for Instaclustr's node-1, has the conduct of node-1.
     const name = variablesOf(pod).NODE_ID?.replace('db-', 'node-') ?? '';
     const conduct = this.hosts.conducts.get(name);
-    if (conduct === 'hangs' && isReload(pod)) this.clock.after(0, () => this.hosts.fail(name));
+    if (conduct === 'hangs' && isReload(pod) && !isOutside(pod)) this.clock.after(0, () => this.hosts.fail(name));
     if (conduct !== (isReload(pod) ? 'fails' : `${roleOf(pod)}HookFails`)) return 0;
     this.hosts.conducts.delete(name);
     return 1;
   }
 
-  private finish(pod: Pod, exitCode: number, reason = exitCode === 0 ? 'Completed' : 'Error'): void {
+  private finish(pod: Pod, exitCode: number, reason = exitCode === 0 ? 'Completed' : 'Error', message?: string): void {
     const container = { name: 'main', containerID: `containerd://${pod.metadata.uid}`, restartCount: 0, ready: false };
-    const containerStatuses = [{ ...container, state: { terminated: { exitCode, reason } } }];
+    const containerStatuses = [{ ...container, state: { terminated: { exitCode, reason, message } } }];
     const phase = exitCode === 0 ? 'Succeeded' : 'Failed';
     this.objects.patch('pods', pod, { status: { phase, conditions: this.conditions(false), containerStatuses } });
   }
@@ -195,8 +209,17 @@ export function roleOf(pod: Pod): string | undefined {
   return pod.metadata.labels?.[ROLE_LABEL];
 }
 
+/** Whether it acts on its Node from another one. */
+export function isOutside({ metadata }: Stored): boolean {
+  return metadata.labels?.[OUTSIDE_LABEL] !== undefined;
+}
+
+function targetOf(pod: Pod): string {
+  return (isOutside(pod) ? variablesOf(pod).NODE_ID : pod.spec?.nodeName) ?? '';
+}
+
 function isReload(pod: Pod): boolean {
-  return ['reboot', 'command', 'job'].includes(roleOf(pod) ?? '');
+  return RELOAD_ROLES.includes(roleOf(pod) ?? '');
 }
 
 function isRunningJob(pod: Pod): boolean {

@@ -2,6 +2,9 @@ import type { V1ObjectMeta, V1Secret } from '@kubernetes/client-node';
 import { HELD_BY_ANNOTATION } from '../../../src/api/constants.ts';
 import type { Spec } from '../../../src/api/nodereload/spec.ts';
 import type { Status } from '../../../src/api/nodereload/status.ts';
+import type { PolicySpec } from '../../../src/api/policy/spec.ts';
+import type { ScheduleSpec } from '../../../src/api/schedule/spec.ts';
+import type { ScheduleStatus } from '../../../src/api/schedule/status.ts';
 import type { RawJob } from '../../../src/cluster/caches/jobs.ts';
 import type { RawNode } from '../../../src/cluster/caches/nodes.ts';
 import type { RawPod } from '../../../src/cluster/caches/pods.ts';
@@ -19,10 +22,13 @@ export type Node = RawNode & Stored;
 export type Pod = RawPod & Stored;
 export type Job = RawJob & Stored;
 export type Workload = RawWorkload & Stored & { status?: { updateRevision?: string } };
+export type Policy = Stored & { spec: PolicySpec };
 export type StoredRun = Stored & { metadata: { namespace: string }; spec: Spec; status?: Status };
 
 export interface Kinds {
   nodereloads: StoredRun;
+  nodereloadschedules: Stored & { spec: ScheduleSpec; status?: ScheduleStatus };
+  nodereloadpolicies: Policy;
   nodes: Node;
   pods: Pod;
   jobs: Job;

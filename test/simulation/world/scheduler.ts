@@ -1,11 +1,24 @@
 import { appOf, habitsOf } from './apps.ts';
 import type { VirtualClock } from './clock.ts';
+import { isOutside } from './kubelets.ts';
 import { condition, isHealthy, type Node, type Objects, ownerOf, type Pod } from './objects.ts';
 
 const DETACHES_MS = 900;
 
+/** For the two operators that keep a pod away from something. */
+function matchesAffinity({ spec }: Pod, { metadata: { name, labels = {} } }: Node): boolean {
+  const terms = spec?.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [{}];
+  return terms.some(
+    ({ matchExpressions = [], matchFields = [] }) =>
+      matchExpressions.every(({ key }) => !(key in labels)) &&
+      matchFields.every(({ values }) => !values?.includes(name)),
+  );
+}
+
 /** Whether the pod could run there if the Node were healthy and in service. */
-export function fits(objects: Objects, pod: Pod, { metadata: { name } }: Node): boolean {
+export function fits(objects: Objects, pod: Pod, node: Node): boolean {
+  const { name } = node.metadata;
+  if (isOutside(pod)) return matchesAffinity(pod, node);
   const { placement } = habitsOf(pod);
   if (placement === 'pinned') return name === `node-${/-(\d+)$/.exec(pod.metadata.name)?.[1] ?? 0}`;
   return placement !== 'spread' || !objects.podsOn(name).some((other) => appOf(other) === appOf(pod));
@@ -14,7 +27,8 @@ export function fits(objects: Objects, pod: Pod, { metadata: { name } }: Node): 
 /** Binds each waiting pod to the Node with the fewest of its app, or marks it as unschedulable. */
 export function schedulePods(objects: Objects): void {
   for (const pod of objects.list('pods')) {
-    if (pod.spec?.nodeName || pod.metadata.deletionTimestamp || ownerOf(pod)?.kind === 'Job') continue;
+    if (pod.spec?.nodeName || pod.metadata.deletionTimestamp || (ownerOf(pod)?.kind === 'Job' && !isOutside(pod)))
+      continue;
     const admits = ({ spec }: Node) => habitsOf(pod).tolerant ?? !(spec?.unschedulable || spec?.taints?.length);
     const load = ({ metadata }: Node) =>
       objects.podsOn(metadata.name).filter((other) => appOf(other) === appOf(pod) && !other.metadata.deletionTimestamp)

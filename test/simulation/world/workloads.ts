@@ -3,7 +3,8 @@ import { annotationsFor, appName, appOf, type Habits, habitsOf, NAMESPACE } from
 import { Budgets } from './budgets.ts';
 import type { VirtualClock } from './clock.ts';
 import { isControlPlane } from './hosts.ts';
-import { isHealthy, isReady, type Objects, ownedBy, ownerOf, type Pod, type Workload } from './objects.ts';
+import { isOutside } from './kubelets.ts';
+import { holderOf, isHealthy, isReady, type Objects, ownedBy, ownerOf, type Pod, type Workload } from './objects.ts';
 import { moveVolumes, schedulePods } from './scheduler.ts';
 
 const REACTS_MS = 50;
@@ -39,11 +40,12 @@ export class Workloads {
     this.budgets = new Budgets(objects);
     objects.onChange('pods', (before, after) => {
       const pod = after ?? before;
-      if (pod && ownerOf(pod)?.kind !== 'Job') this.reconcileSoon();
+      if (pod && (ownerOf(pod)?.kind !== 'Job' || isOutside(pod))) this.reconcileSoon();
     });
     objects.onChange('nodes', (before, after) => {
       if (isHealthy(after) !== isHealthy(before) || after?.spec?.unschedulable !== before?.spec?.unschedulable)
         this.reconcileSoon();
+      if (holderOf(before) && !holderOf(after)) this.reconcileSoon();
       if (!before || !after || isReady(before) || !isReady(after) || objects.list('daemonsets').length === 0) return;
       this.daemonsFrom.set(after.metadata.uid, clock.now + DAEMON_BACKOFF_MS);
       clock.after(DAEMON_BACKOFF_MS, () => this.reconcileSoon());

@@ -1,0 +1,39 @@
+export type Promised =
+  | 'one reload an attempt'
+  | 'intent before effect'
+  | 'rules are kept'
+  | 'one run a node'
+  | 'drained before the reload'
+  | 'no cordon left behind'
+  | "others' cordons stay"
+  | 'spec is never written'
+  | 'spec is obeyed'
+  | 'status is sound'
+  | 'status is true'
+  | 'no success over what it broke'
+  | 'no needless failure'
+  | 'no failure goes untold'
+  | 'more at once is no worse'
+  | 'awaited pods stay'
+  | 'a trigger in doubt keeps its node'
+  | 'one rescue an attempt'
+  | 'no uncordon while a pod can act'
+  | 'a patched node is seen through'
+  | 'a host command runs to its end, once'
+  | 'one run a tick'
+  | 'harm stops a schedule'
+  | 'no reboot without a yes for that boot'
+  | 'runs end or say why not'
+  | 'nothing left behind'
+  | 'no missed wake-up'
+  | 'no hot loop'
+  | 'no unexpected error';
+
+export class Breach extends Error {
+  constructor(
+    readonly promise: Promised,
+    detail: string,
+  ) {
+    super(`broken promise "${promise}": ${detail}`);
+  }
+}
