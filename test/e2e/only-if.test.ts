@@ -139,6 +139,20 @@ test.concurrent('a node that reboots after its check is asked again, in the queu
   expect(await marksOn(draining)).toEqual(FREE);
 });
 
+test.concurrent('a node that is repaired and rebooted by hand after a failed patch returns to service', async () => {
+  const scope = await sandbox.scope();
+  const [node] = await scope.addNodes(1, { ...IN_NEED, fail: { drained: { exitCode: 100 } } });
+  const run = await rebootIf(scope, undefined, { hooks: { drained: { command: ['apt-get', 'upgrade'] } } });
+  await run.waitForPhase('Failed');
+  await rebootByHand(node);
+
+  await run.patch({ attempt: 2 });
+  await run.waitForPhase('Succeeded');
+  await eventually(async () => !(await marksOn(node)).held);
+  expect(await marksOn(node)).toEqual(FREE);
+  expect(node.ledger.commands).toMatchObject([{ role: 'drained' }]);
+});
+
 test.concurrent('checks wait in a pause and in a freeze, but not for a window', async () => {
   const scope = await sandbox.scope();
   const [node] = await scope.addNodes(1, IN_NEED);
