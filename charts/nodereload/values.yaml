@@ -25,7 +25,7 @@ httpPort: 8080
 hostNetwork: false
 
 crd:
-  # -- Install and upgrade the CRD. Uninstalling leaves it, and every run, in place.
+  # -- Install and upgrade the CRDs. Uninstalling leaves them, and their objects, in place.
   install: true
 
 admissionPolicy:
@@ -35,6 +35,8 @@ admissionPolicy:
 rbac:
   # -- Let the built-in role `view` read runs and, if the admission policy is on, let `edit` and `admin` write them.
   aggregate: true
+  # -- If not empty, the controller may create Jobs only in these namespaces, which must exist, and in its own.
+  jobNamespaces: []
 
 instaclustr:
   # -- Allow action `Instaclustr`, by letting the controller get Secrets in every namespace.

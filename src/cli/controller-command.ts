@@ -1,7 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import type { ControllerFactory } from '../controllers/manager/controller.ts';
+import type { NotifierOptions } from '../controllers/notifier/controller.ts';
 import { clusterNameOption } from './notify-command.ts';
 
 type Headers = Record<string, string>;
@@ -57,14 +57,10 @@ function header(text: string, earlier: Headers | undefined): Headers {
   return { ...earlier, [name.toLowerCase()]: value.trim() };
 }
 
-async function notifierFor({ notificationsFile: file, clusterName }: Flags): Promise<ControllerFactory[]> {
-  if (file === undefined) return [];
-  const [{ Notifier }, { loadReceivers }] = await Promise.all([
-    import('../controllers/notifier/controller.ts'),
-    import('../services/notifications/receivers.ts'),
-  ]);
-  const options = { receivers: await loadReceivers(file), reload: () => loadReceivers(file), cluster: clusterName };
-  return [(context) => new Notifier(context, options)];
+async function notifierOptions({ notificationsFile: file, clusterName }: Flags): Promise<NotifierOptions | undefined> {
+  if (file === undefined) return undefined;
+  const { loadReceivers } = await import('../services/notifications/receivers.ts');
+  return { receivers: await loadReceivers(file), reload: () => loadReceivers(file), cluster: clusterName };
 }
 
 async function runController(flags: Flags): Promise<void> {
@@ -73,14 +69,13 @@ async function runController(flags: Flags): Promise<void> {
   const stop = new AbortController();
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stop.abort());
   // Loaded only now, so that the plugin's commands do not wait for them.
-  const [{ pino }, { loadConnection }, { Manager }, { controllersFor }, { Silencer }] = await Promise.all([
+  const [{ pino }, { loadConnection }, { Manager }, { controllersFor }] = await Promise.all([
     import('pino').then((module) => module.default),
     import('../kube/client/connection.ts'),
     import('../controllers/manager/manager.ts'),
     import('../controllers/controllers.ts'),
-    import('../controllers/silencer/controller.ts'),
   ]);
-  const notifier = await notifierFor(flags);
+  const notifications = await notifierOptions(flags);
   const alertmanager = {
     url: flags.alertmanagerUrl === undefined ? undefined : new URL(flags.alertmanagerUrl),
     tokenFile: flags.alertmanagerTokenFile,
@@ -107,20 +102,23 @@ async function runController(flags: Flags): Promise<void> {
       pullSecrets: flags.hostImagePullSecret,
       priorityClass: flags.hostPriorityClass || undefined,
     },
-    controllers: controllersFor({
-      instaclustr: {
-        url: new URL(flags.instaclustrUrl),
-        requestsPerSecond: flags.instaclustrQps,
-        timeoutMs: flags.instaclustrTimeoutSeconds * 1000,
+    controllers: controllersFor(
+      {
+        instaclustr: {
+          url: new URL(flags.instaclustrUrl),
+          requestsPerSecond: flags.instaclustrQps,
+          timeoutMs: flags.instaclustrTimeoutSeconds * 1000,
+        },
+        prometheus: {
+          url: flags.prometheusUrl === undefined ? undefined : new URL(flags.prometheusUrl),
+          tokenFile: flags.prometheusTokenFile,
+          caFile: flags.prometheusCaFile,
+          headers: flags.prometheusHeader,
+        },
+        alertmanager,
       },
-      prometheus: {
-        url: flags.prometheusUrl === undefined ? undefined : new URL(flags.prometheusUrl),
-        tokenFile: flags.prometheusTokenFile,
-        caFile: flags.prometheusCaFile,
-        headers: flags.prometheusHeader,
-      },
-      alertmanager,
-    }).concat(notifier, (context) => new Silencer(context, alertmanager)),
+      notifications,
+    ),
     log,
   }).run(stop.signal);
   // A request that was cut off at shutdown would keep the process alive until its deadline.

@@ -227,6 +227,33 @@ describe('an installed release', () => {
     await eventually(async () => expect(await controllerRights('default')).toEqual(withSecrets));
   });
 
+  test('confines Jobs to rbac.jobNamespaces, and touches no node for a run elsewhere', async () => {
+    const [allowed, other] = [await sandbox.scope(), await sandbox.scope()];
+    await sandbox.upgradeChart({ values: { rbac: { jobNamespaces: [allowed.namespace] } } });
+    await eventually(async () =>
+      expect(await controllerRights(other.namespace)).toContain('jobs.batch [get list watch]'),
+    );
+    const controller = await sandbox.startController();
+    const [inside, outside] = await Promise.all(
+      [allowed, other].map(async (scope) => {
+        const spec = { action: 'Job', podTemplate: scope.podTemplate(), drain: { enabled: true }, settleTime: '0s' };
+        return scope.applyRun({ ...spec, nodes: nodeList(...(await scope.addNodes(1))) });
+      }),
+    );
+
+    await inside.waitForPhase('Succeeded');
+    await outside.waitForPhase('Waiting', { reason: 'NotReady' });
+    expect(await outside.condition('ActionReady')).toMatchObject({ reason: 'PermissionDenied' });
+    expect([allowed, other].map(({ ledger }) => [ledger.podRuns.length, ledger.peak('cordoned')])).toEqual([
+      [1, 1],
+      [0, 0],
+    ]);
+
+    await Promise.all([inside, outside].map((run) => run.delete().then(() => run.waitUntilGone())));
+    await controller.stop();
+    await sandbox.upgradeChart({ values: { rbac: { jobNamespaces: [] } } });
+  });
+
   test('runs under restricted Pod Security on a lone, cordoned control-plane node, and lets it be drained', async () => {
     const scope = await sandbox.scope();
     const taints = ['node-role.kubernetes.io/control-plane', 'node.kubernetes.io/unschedulable'].map((key) => ({

@@ -37,7 +37,7 @@ rules:
   # Create is for dry runs, which show whether a podTemplate would be admitted. The admission policy allows no other.
   - apiGroups: ['']
     resources: [pods]
-    verbs: [get, list, watch, create]
+    verbs: [get, list, watch{{ if not .Values.rbac.jobNamespaces }}, create{{ end }}]
   - apiGroups: ['']
     resources: [pods/eviction]
     verbs: [create]
@@ -47,7 +47,7 @@ rules:
     verbs: [get]
   - apiGroups: [batch]
     resources: [jobs]
-    verbs: [get, list, watch, create, patch, delete]
+    verbs: [get, list, watch{{ if not .Values.rbac.jobNamespaces }}, create, patch, delete{{ end }}]
   - apiGroups: ['']
     resources: [events]
     verbs: [create, list]

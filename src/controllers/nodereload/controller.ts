@@ -1,6 +1,7 @@
 import { isFinished } from '../../api/nodereload/status.ts';
 import { type Watch, watchesOf } from '../../cluster/caches/caches.ts';
 import { problemOf } from '../../cluster/problems.ts';
+import type { Permission } from '../../kube/client/access.ts';
 import { hasCode } from '../../kube/client/errors.ts';
 import { WorkQueue } from '../../kube/runtime/work-queue.ts';
 import type { Problem } from '../../model/problem.ts';
@@ -11,7 +12,7 @@ import { EffectRunner } from './effect-runner.ts';
 import type { RunMetrics } from './metrics.ts';
 import { Observer } from './observe.ts';
 import { Performer } from './perform.ts';
-import { RUN_PERMISSIONS } from './permissions.ts';
+import { runPermissions } from './permissions.ts';
 import { Reconciler, type Result } from './reconciler.ts';
 import { Reporter } from './reporter.ts';
 import { blankMemory, type RunMemory } from './run-memory.ts';
@@ -26,7 +27,7 @@ const BATCH = { aboveNodes: 10, msPerNode: 4, mostMs: 2000 };
 /** The controller of NodeReloads. A key of its queue is a run's `namespace/name/uid`. */
 export class RunController implements Controller {
   readonly watches: Watch[];
-  readonly permissions = RUN_PERMISSIONS;
+  readonly permissions: Permission[];
   readonly wakeups: Wakeups;
   private readonly queue: WorkQueue;
   private readonly observer: Observer;
@@ -43,6 +44,7 @@ export class RunController implements Controller {
     const { cluster, http, random, supervise } = context;
     const { client, caches, clock } = cluster;
     this.watches = watchesOf(caches);
+    this.permissions = runPermissions(cluster.namespace);
     this.queue = new WorkQueue((key) => supervise(`a reconcile of ${key}`, () => this.handle(key)), {
       workers: WORKERS,
       clock,
