@@ -5,7 +5,7 @@ import type { Effect, RunEvent } from '../../model/effects.ts';
 import { describeProblem, type Problem } from '../../model/problem.ts';
 import type { Drain } from './drain.ts';
 import { stepEvent } from './events.ts';
-import { isReadyToTrigger } from './guards.ts';
+import { isReadyToTrigger } from './guards/predicates.ts';
 import type { NodeInput } from './input.ts';
 import { NODE_REPORTS, nodeMachine } from './machine.ts';
 import { nodeWork } from './work.ts';

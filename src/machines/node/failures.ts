@@ -9,7 +9,7 @@ import { checkFailure } from '../need/answer.ts';
 import { jobProgress } from '../proofs/job-progress.ts';
 import type { Progress } from '../proofs/proof.ts';
 import { deadlineAt } from './clocks.ts';
-import { openOutsideJobs } from './guards.ts';
+import { openOutsideJobs } from './guards/predicates.ts';
 import { NO_CONTENTION, type NodeArgs, type NodeContext, type Update } from './input.ts';
 import { baselineOfUnrecovered } from './pod-record.ts';
 import { describeRecovery } from './recovery.ts';

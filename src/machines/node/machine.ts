@@ -1,5 +1,5 @@
 import { assign, setup } from 'xstate';
-import { nodeGuards } from './guards.ts';
+import { nodeGuards } from './guards/guards.ts';
 import type { NodeArgs, NodeContext, NodeInput } from './input.ts';
 import { nodeUpdates } from './updates.ts';
 

@@ -5,7 +5,7 @@ import { checkDeadline } from '../need/answer.ts';
 import type { Progress } from '../proofs/proof.ts';
 import { deadlineAt, drainEndsAt, fairEnd } from './clocks.ts';
 import { nodeFailures, slowReload } from './failures.ts';
-import { clockOfWait } from './guards.ts';
+import { clockOfWait } from './guards/predicates.ts';
 import { NO_CONTENTION, type NodeArgs, type Update } from './input.ts';
 
 /** A volume that is still attached after this long is not going to detach by itself. */

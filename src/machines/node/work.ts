@@ -17,7 +17,7 @@ import {
 } from './clocks.ts';
 import { isTakenOn } from './drain.ts';
 import { describeReload } from './failures.ts';
-import { hasOurCordon, isCordonedForUs, isHung, mayUncordon, openOutsideJobs } from './guards.ts';
+import { hasOurCordon, isCordonedForUs, isHung, mayUncordon, openOutsideJobs } from './guards/predicates.ts';
 import type { NodeInput } from './input.ts';
 import { isRecordStale, nextRecord } from './pod-record.ts';
 import { describeRecovery } from './recovery.ts';

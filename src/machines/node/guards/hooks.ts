@@ -1,0 +1,17 @@
+import type { NodeArgs } from '../input.ts';
+import { awaitsOutput, givesUp, healthy, pastDeadline } from './predicates.ts';
+
+export const hookGuards = {
+  hookDone: ({ event }: NodeArgs): boolean => event.facts.hook.state === 'done',
+  hookDoneAndHealthy: (args: NodeArgs): boolean => args.event.facts.hook.state === 'done' && healthy(args),
+  hookDoneButUnhealthy: (args: NodeArgs): boolean => args.event.facts.hook.state === 'done' && pastDeadline(args),
+  hookFailed: (args: NodeArgs): boolean => {
+    const { hook, hookJob, rejection } = args.event.facts;
+    return (
+      hook.state === 'failed' ||
+      rejection !== undefined ||
+      (pastDeadline(args) && !awaitsOutput(hookJob, args)) ||
+      givesUp(args)
+    );
+  },
+};

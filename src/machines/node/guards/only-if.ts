@@ -1,0 +1,27 @@
+import { shortID } from '../../../model/pods.ts';
+import type { NodeArgs } from '../input.ts';
+import { healthy, pastDeadline, recovered } from './predicates.ts';
+
+const isUnchecked = ({ context, event: { spec, facts } }: NodeArgs): boolean =>
+  spec.onlyIf !== undefined &&
+  facts.progress.state !== 'done' &&
+  context.checkedBoot !== shortID(facts.target?.bootID ?? '');
+
+export const onlyIfGuards = {
+  /** A yes belongs to one boot. */
+  unchecked: isUnchecked,
+  uncheckedAfterHook: (args: NodeArgs): boolean => isUnchecked(args) && args.context.committed === true,
+  toRecheck: (args: NodeArgs): boolean => recovered(args) && args.event.spec.onlyIf !== undefined,
+  needed: ({ event }: NodeArgs): boolean => event.facts.need?.answer?.need === 'yes',
+  /** It failed and stayed held, and someone has seen to it since. It still has to prove healthy. */
+  fixedByHand: ({ context, event }: NodeArgs): boolean =>
+    context.held === true && event.facts.need?.answer?.need === 'no',
+  notNeeded: ({ event }: NodeArgs): boolean => event.facts.need?.answer?.need === 'no',
+  unanswered: (args: NodeArgs): boolean => {
+    const { asked, answer } = args.event.facts.need ?? {};
+    return answer?.need === 'unknown' || (!asked && pastDeadline(args));
+  },
+  unhealthy: (args: NodeArgs): boolean => !healthy(args),
+  checkInterrupted: (args: NodeArgs): boolean =>
+    !args.event.facts.need?.asked && Date.parse(args.context.deadline ?? '') <= args.event.watchingSince,
+};

@@ -1,0 +1,103 @@
+import { isCommitted } from '../../../api/nodereload/status.ts';
+import { hasFinished } from '../../../model/pods.ts';
+import { hasRun } from '../../proofs/job-progress.ts';
+import { fairEnd, rescuesAt, suspicionEndsAt } from '../clocks.ts';
+import type { NodeArgs } from '../input.ts';
+import {
+  awaitsOutput,
+  givesUp,
+  gone,
+  healthy,
+  isHung,
+  openOutsideJobs,
+  pastDeadline,
+  waitsForUser,
+} from './predicates.ts';
+
+export const reloadGuards = {
+  gone,
+  /** Unless someone began to remove it while it was healthy, a Node that goes after its trigger was destroyed by it. */
+  lost: (args: NodeArgs): boolean => {
+    const isHandedOver = args.event.settings.traits.attended && args.event.facts.progress.state !== 'done';
+    if (!isCommitted(args.context) || isHandedOver) return false;
+    const {
+      context,
+      event: {
+        facts: { lastSeen },
+        settings,
+      },
+    } = args;
+    const leftHealthy = lastSeen && !lastSeen.unhealthyReason && (lastSeen.removal ?? context.healthySince);
+    return (
+      gone(args) &&
+      settings.traits.target === 'Node' &&
+      settings.health.countLostNodes &&
+      !context.removing &&
+      !leftHealthy
+    );
+  },
+  removalChanged: (args: NodeArgs): boolean =>
+    args.context.removing
+      ? !args.event.facts.target?.removal
+      : healthy(args) && Boolean(args.event.facts.target?.removal),
+  interrupted: (args: NodeArgs): boolean =>
+    args.event.facts.progress.state !== 'unknown' &&
+    Date.parse(args.context.deadline ?? '') < fairEnd(args, args.event.settings.nodeTimeoutMs),
+  /** Its deadline passed during an outage, with no trace of the trigger. A late request could no longer act. */
+  intentExpired: ({ context, event }: NodeArgs): boolean =>
+    event.facts.progress.state === 'absent' && Date.parse(context.deadline ?? '') <= event.watchingSince,
+
+  accepted: ({ event }: NodeArgs): boolean => !['unknown', 'absent'].includes(event.facts.progress.state),
+  rejected: ({ event }: NodeArgs): boolean => event.facts.rejection !== undefined,
+  deferred: ({ event }: NodeArgs): boolean => event.facts.refusal !== undefined,
+  newResult: ({ context, event }: NodeArgs): boolean =>
+    Object.entries(event.facts.result ?? {}).some(([key, value]) => context.baseline?.[key] !== value),
+  /** A pod that acts from outside could reboot the Node again, so its end is awaited. */
+  reloaded: ({ event }: NodeArgs): boolean =>
+    event.facts.progress.state === 'done' && openOutsideJobs(event.facts).length === 0,
+  /** Nobody knows when a person will be done, so a run that is stopped lets go at once. */
+  letGo: ({ event }: NodeArgs): boolean => event.settings.traits.attended === true && event.stop !== undefined,
+  hung: (args: NodeArgs): boolean => isHung(args.event.facts) && args.event.now >= rescuesAt(args),
+  rescueRefused: ({ event }: NodeArgs): boolean => event.facts.refusal?.cause === 'Invalid',
+  neverRan: (args: NodeArgs): boolean => {
+    const { progress } = args.event.facts;
+    return progress.state === 'failed' && progress.neverRan === true && healthy(args);
+  },
+  reloadFailed: ({ event }: NodeArgs): boolean => ['failed', 'absent'].includes(event.facts.progress.state),
+  newlySuspect: ({ context, event }: NodeArgs): boolean => event.facts.suspicion !== undefined && !context.waitingSince,
+  suspectTooLong: (args: NodeArgs): boolean =>
+    args.event.facts.suspicion !== undefined && args.event.now >= suspicionEndsAt(args),
+  /** The word of a kubelet that has gone silent may be out of date, so the Node must be healthy. */
+  notStartedInTime: (args: NodeArgs): boolean => {
+    const {
+      progress,
+      evidence: { job },
+    } = args.event.facts;
+    const isKnown = job !== undefined && !hasRun(job) && (job.pod !== undefined || !job.hadPod);
+    return pastDeadline(args) && progress.state === 'starting' && isKnown && healthy(args);
+  },
+  notCreatedInTime: (args: NodeArgs): boolean =>
+    pastDeadline(args) && args.event.facts.evidence.guarded === true && healthy(args),
+  reloadTimedOut: (args: NodeArgs): boolean => {
+    const { facts, stop } = args.event;
+    const notLookedYet = facts.progress.state === 'unknown' && !facts.problem;
+    // A result that must be polled for may be there, behind credentials that the user has to fix.
+    const excused =
+      notLookedYet ||
+      awaitsOutput(facts.evidence.job, args) ||
+      (waitsForUser(args) && !stop && facts.pollAt !== undefined);
+    return givesUp(args) || (pastDeadline(args) && !excused);
+  },
+  mayHaveRun: (args: NodeArgs): boolean => {
+    const { job } = args.event.facts.evidence;
+    return (job !== undefined && hasRun(job)) || !healthy(args) || pastDeadline(args);
+  },
+  aborted: ({ event }: NodeArgs): boolean => {
+    const {
+      evidence: { job },
+      refusal,
+    } = event.facts;
+    if (!job) return refusal?.cause === 'NotFound';
+    return job.deleting && (job.pod ? hasFinished(job.pod) : true);
+  },
+};
