@@ -1,5 +1,5 @@
 import type { ActiveNode, Failure } from '../../api/nodereload/status.ts';
-import { stepOf } from '../../api/nodereload/steps.ts';
+import { type Step, stepOf } from '../../api/nodereload/steps.ts';
 import type { Check } from '../../model/effects.ts';
 import type { Answer, NodeFacts, ProofName, Refusal, TargetFacts } from '../../model/facts.ts';
 import { isJobOf, needOf } from '../need/answer.ts';
@@ -36,6 +36,8 @@ const FINAL_REFUSALS: Partial<Record<Refusal['cause'], Failure['reason']>> = {
   NotFound: 'NodeNotFound',
 };
 
+const AFTER_RELOAD: Step[] = ['Settling', 'AfterHook', 'Verifying', 'Recovering'];
+
 /** The facts of one node, with what they mean. */
 export interface Assessment extends NodeFacts, Verdict {
   /** Absent if the run does not drain. */
@@ -46,7 +48,7 @@ export interface Assessment extends NodeFacts, Verdict {
   rejection?: Failure;
   /** How its Node was last seen, once that is gone. */
   lastSeen?: TargetFacts;
-  /** Set in the steps that wait for pods to come back. */
+  /** Set after its reload, and after a drain that failed. */
   recovery?: Recovery;
   contention?: Contention;
   /** Set in the steps that ask `onlyIf`. `asked`: its Job exists. */
@@ -75,7 +77,7 @@ export function assess(reconcile: Reconcile, node: ActiveNode, reservations: Res
       ? planDrain(run, pods, evidence.outside === true && facts.target?.ready === false)
       : undefined;
   const failedDrain = step === 'Releasing' && node.deadline && node.failure?.reason.startsWith('Drain');
-  const awaitsPods = step === 'Verifying' || step === 'Recovering' || failedDrain;
+  const awaitsPods = AFTER_RELOAD.includes(step) || failedDrain;
   const recovery = awaitsPods ? assessRecovery(run, node, facts, world) : undefined;
   // Such a node was reloaded in an earlier attempt, and is only checked again.
   const verdict: Verdict = node.baseline?.owners

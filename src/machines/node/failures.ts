@@ -15,7 +15,10 @@ import { baselineOfUnrecovered } from './pod-record.ts';
 import { describeRecovery } from './recovery.ts';
 
 function fail({ context, event }: NodeArgs, failure: Failure | undefined, mayBeUnderWay = false): Update {
-  const stays = context.triggeredAt !== undefined && (mayBeUnderWay || event.facts.hold?.cordonedByUs === true);
+  // Release would drop the record of its daemons, and a retry would then take the missing ones as broken before.
+  const lacksDaemons = Boolean(event.facts.recovery?.daemons.length);
+  const stays =
+    context.triggeredAt !== undefined && (mayBeUnderWay || lacksDaemons || event.facts.hold?.cordonedByUs === true);
   return {
     ...NO_CONTENTION,
     outcome: 'Failed',
@@ -205,6 +208,6 @@ export const nodeFailures = {
     const { facts, settings } = args.event;
     const message = `Not healthy ${by(args)}: the ${settings.traits.noun} is done, but it ${facts.target?.unhealthyReason}`;
     // A Node that has been uncordoned, and has then gone down, keeps its slot too.
-    return fail(args, { reason: 'ReloadTimeout', message }, facts.recovery !== undefined);
+    return fail(args, { reason: 'ReloadTimeout', message }, facts.drain !== undefined && !facts.hold?.cordoned);
   },
 };

@@ -90,7 +90,7 @@ export function assessRecovery(
   if (!pods?.record) return undefined;
   const { daemons, workloads, drain } = pods.record;
   const changesAt = Date.parse(node.waitingSince ?? '') + Math.min(PATIENCE_MS, settings.nodeTimeoutMs);
-  const scene = { nodeID: node.nodeID, facts, world, patient: world.now < changesAt };
+  const scene = { nodeID: node.nodeID, facts, world, patient: !(world.now >= changesAt) };
   const short = (settings.health.workloads ? workloads : []).flatMap((entry) => {
     const shortfall = shortfallOf(entry, pods.owner(entry.id), scene);
     return shortfall ? { entry, ...shortfall } : [];
