@@ -1,4 +1,4 @@
-const LEADING_FLAG = /^(-n|--namespace|--context|--kubeconfig)(=.*)?$/s;
+const LEADING_FLAG = /^(-n|--namespace|--context|--kubeconfig|--as|--as-group|--as-uid)(=.*)?$/s;
 
 /** kubectl takes these flags before a command too. Here each command has its own, so they move behind it. */
 export function withKubectlHabits(args: string[]): string[] {
@@ -8,6 +8,11 @@ export function withKubectlHabits(args: string[]): string[] {
   // kubectl also takes `-o=json`, where commander would keep the sign.
   const end = ordered.includes('--') ? ordered.indexOf('--') : ordered.length;
   return ordered.flatMap((arg, at) => (at < end && /^-[a-z]=/.test(arg) ? [arg.slice(0, 2), arg.slice(3)] : arg));
+}
+
+/** After `reboot`, the words of a host command would be taken for Nodes. */
+export function refuseDashes(args: string[]): void {
+  if (args.includes('--')) throw new Error('reboot takes no command after --; for that, use start --action Reboot');
 }
 
 /** A host command must follow `--`. Otherwise `--nodes a b` would run `b` as root on `a`. */

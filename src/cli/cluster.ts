@@ -4,11 +4,12 @@ import { hasCode } from '../kube/client/errors.ts';
 import { HttpTransport } from '../kube/client/http-transport.ts';
 import { pathOf, type Resource } from '../kube/client/resources.ts';
 import type { RawRun } from '../model/run.ts';
+import { impersonating, type ImpersonationOptions } from './impersonation.ts';
 import { type NewObject, withRequester } from './requester.ts';
 import type { Format } from './terminal/output.ts';
 
 /** The flags that every command of the plugin has. */
-export interface CommonOptions {
+export interface CommonOptions extends ImpersonationOptions {
   namespace?: string;
   context?: string;
   kubeconfig?: string;
@@ -31,7 +32,10 @@ export function crdMissing({ plural }: Resource): string {
 export async function withCluster<T>(options: CommonOptions, work: (cluster: Session) => Promise<T>): Promise<T> {
   // Imported here, so that help and usage errors do not wait for the library.
   const { loadConnection } = await import('../kube/client/connection.ts');
-  const connection = loadConnection({ kubeconfig: options.kubeconfig, context: options.context });
+  const connection = impersonating(
+    loadConnection({ kubeconfig: options.kubeconfig, context: options.context }),
+    options,
+  );
   // A login can take longer than a request's deadline.
   await connection.credentials();
   const transport = new HttpTransport(connection);

@@ -14,7 +14,14 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 });
 
 try {
-  const program = createProgram({ asPlugin: basename(executable).startsWith('kubectl-') });
+  const program = createProgram({ asPlugin: /^kubectl[-_]/.test(basename(executable)) });
+  if (basename(executable).startsWith('kubectl_complete-')) {
+    const { complete } = await import('./completion/command.ts');
+    const lines = await complete(program, args);
+    // A request that took too long may still be open.
+    await new Promise((resolve) => process.stdout.write(`${lines.join('\n')}\n`, resolve));
+    process.exit(EXIT.ok);
+  }
   await program.parseAsync(withKubectlHabits(args), { from: 'user' });
 } catch (error) {
   process.stderr.write(`error: ${printable(messageOf(error))}\n`);

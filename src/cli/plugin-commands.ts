@@ -2,43 +2,15 @@
 import { type Command, Option } from 'commander';
 import { ACTIONS } from '../api/nodereload/traits.ts';
 import { refuseStrayWords } from './arguments.ts';
-import type { CommonOptions } from './cluster.ts';
 import type { EditName } from './edit/edits.ts';
+import { choice, collect, define, type Help, withCommonFlags, withCreationFlags, withRunFlags } from './flags.ts';
+import { addNodeCommands } from './node-commands.ts';
+import type { OverviewOptions } from './overview/command.ts';
 import type { PlanOptions } from './plan/command.ts';
 import type { ReportOptions } from './report/command.ts';
 import type { StartOptions } from './start/manifest.ts';
 
-interface Help {
-  summary: string;
-  description: string;
-  /** Each a comment and the arguments after `kubectl nodereload`. */
-  examples: [string, string][];
-}
-
 const RUN_NAME = 'the name of the run';
-
-function examplesText({ examples }: Help): string {
-  const blocks = examples.map(([comment, args]) => `  # ${comment}\n  kubectl nodereload ${args}`);
-  return `\nExamples:\n${blocks.join('\n\n')}`;
-}
-
-function define(program: Command, name: string, help: Help): Command {
-  return program
-    .command(name)
-    .summary(help.summary)
-    .description(help.description)
-    .addHelpText('after', examplesText(help));
-}
-
-function withCommonFlags(command: Command, formats = ['json', 'yaml']): Command {
-  return command
-    .option('-n, --namespace <name>', "the namespace of the run (default: the context's)")
-    .option('--context <name>', 'the kubeconfig context to use')
-    .option('--kubeconfig <file>', 'the kubeconfig to use (default: KUBECONFIG, else ~/.kube/config)')
-    .addOption(new Option('-o, --output <format>', 'print for programs').choices(formats));
-}
-
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 function addPlan(program: Command): void {
   const command = define(program, 'plan', {
@@ -67,41 +39,33 @@ function addPlan(program: Command): void {
 
 function addStart(program: Command): void {
   const command = define(program, 'start', {
-    summary: 'create a run from flags',
+    summary: 'create a run from flags, or from a schedule',
     description: 'Create a run from flags. For stages, hooks, windows, gates and action Job, write a manifest.',
     examples: [
       ['Reboot two nodes, and follow the run', 'start new-kernel --action Reboot --nodes a,b --watch'],
       ['Run a command on every host of a pool', 'start sync --action HostCommand -l pool=blue -- sync -f /'],
+      ["Run a schedule's run now", 'start patch-now --from schedule/nightly'],
       ['Write a manifest to edit', 'start db --action RestartPod -l app=db --dry-run > run.yaml'],
     ],
   })
     .argument('<name>', RUN_NAME)
     .argument('[command...]', 'after --: the program to run on each host, and its arguments')
     .addOption(
-      new Option('--action <action>', 'what to do to each node')
-        .choices(ACTIONS.filter((action) => action !== 'Job'))
-        .makeOptionMandatory(),
+      choice(
+        '--action <action>',
+        'what to do to each node, in any letter case',
+        ACTIONS.filter((action) => action !== 'Job'),
+      ),
     )
+    .option('--from <schedule>', 'instead of the flags of a spec: schedule/NAME, whose run to create now')
     .option('--nodes <names>', 'the nodes in order, with commas between them; may be repeated', collect)
     .option('-l, --selector <labels>', 'instead of --nodes: a label selector, as kubectl takes it')
     .option('--cluster-id <id>', 'instead of --nodes: every node of this Instaclustr cluster')
     .option('--credentials-secret <name>', 'the Secret with the Instaclustr credentials')
-    .option('--max-unavailable <amount>', 'nodes unavailable at once, as a number or a percentage (default: 1)')
-    .option('--max-failures <amount>', 'failed nodes to put up with, as a number or a percentage (default: 0)')
-    .option('--node-timeout <duration>', 'how long a node may take from its trigger until it is healthy (default: 15m)')
-    .option('--settle-time <duration>', 'how long a node must stay healthy after its reload')
-    .option('--topology-key <label>', 'nodes that are active together share one value of this Node label')
-    .option('--drain', 'cordon and drain each Node first (default for Reboot)')
-    .option('--no-drain', 'neither cordon nor drain')
-    .option('--drain-timeout <duration>', 'how long a drain may take (default: 10m)')
-    .option('--force', 'also evict pods that no controller would recreate')
-    .option('--delete-emptydir-data', 'also evict pods with emptyDir volumes, whose data is lost')
-    .option('--paused', 'create the run paused: it stores its plan and touches nothing')
-    .option('--dry-run', 'print the manifest and create nothing; --dry-run=server also asks the API server')
-    // As an option with an optional value, a bare --dry-run would take the word after it.
-    .addOption(new Option('--dry-run=client').implies({ dryRun: true }).hideHelp())
-    .addOption(new Option('--dry-run=server').implies({ dryRun: true, onServer: true }).hideHelp())
-    .addOption(new Option('-w, --watch', 'then follow the run, as status --watch does').conflicts('dryRun'));
+    .option('--reason <text>', 'why, for the record');
+  withCreationFlags(withRunFlags(command)).addOption(
+    new Option('-w, --watch', 'then follow the run, as status --watch does').conflicts('dryRun'),
+  );
   withCommonFlags(command).action(async (name: string, argv: string[], options: StartOptions) => {
     refuseStrayWords(argv, process.argv);
     const { start } = await import('./start/command.ts');
@@ -111,19 +75,31 @@ function addStart(program: Command): void {
 
 function addStatus(program: Command): void {
   const command = define(program, 'status', {
-    summary: 'show how far a run is, and what it waits for',
-    description: 'Show the progress of a run, the time left, what each active node waits for, and the nodes over time.',
+    summary: 'show what is going on, or how far one run is',
+    description:
+      'Without a name, show what needs you, and the freezes, held Nodes, runs and schedules. With one, show the progress of that run, the time left, what each active node waits for, and the nodes over time.',
     examples: [
+      ['See the whole cluster', 'status -A'],
       ['Follow a run to its end', 'status new-kernel --watch'],
       ['List its failed nodes', 'status new-kernel -o json | jq .status.failedNodes'],
     ],
   })
-    .argument('<name>', RUN_NAME)
+    .argument('[name]', RUN_NAME)
+    .option('-A, --all-namespaces', 'without a name: the runs and schedules of every namespace')
+    .option('--field-selector <fields>', 'without a name: only such runs, as in status.phase=Failed')
     .option(
       '-w, --watch',
       'follow the run, and exit with 0 if it succeeds, 2 if it fails, 3 if it is cancelled or deleted',
     );
-  withCommonFlags(command).action(async (name: string, options: CommonOptions & { watch?: boolean }) => {
+  withCommonFlags(command).action(async (name: string | undefined, options: OverviewOptions & { watch?: boolean }) => {
+    if (name === undefined) {
+      if (options.watch) throw new Error('--watch needs the name of a run; for all runs, use: kubectl get nr --watch');
+      const { overview } = await import('./overview/command.ts');
+      process.exitCode = await overview(options);
+      return;
+    }
+    if (options.allNamespaces || options.fieldSelector !== undefined)
+      throw new Error('-A and --field-selector go with no name; to show one run, give its namespace with -n');
     const { status } = await import('./status/command.ts');
     process.exitCode = await status(name, options);
   });
@@ -135,10 +111,12 @@ function addReport(program: Command): void {
     description: "Print who asked for a run, and each node's outcome, times and kernel before and after.",
     examples: [['Save the record for a spreadsheet', 'report new-kernel -o csv > new-kernel.csv']],
   }).argument('<name>', RUN_NAME);
-  withCommonFlags(command, ['csv', 'json', 'markdown', 'yaml']).action(async (name: string, options: ReportOptions) => {
-    const { report } = await import('./report/command.ts');
-    process.exitCode = await report(name, options);
-  });
+  withCommonFlags(command, { formats: ['csv', 'json', 'markdown', 'yaml'] }).action(
+    async (name: string, options: ReportOptions) => {
+      const { report } = await import('./report/command.ts');
+      process.exitCode = await report(name, options);
+    },
+  );
 }
 
 const EDITS: Record<EditName, Help & { operand?: [string, string] }> = {
@@ -188,9 +166,10 @@ function addEdit(program: Command, verb: EditName): void {
 }
 
 export function addPluginCommands(program: Command): void {
+  addStatus(program);
+  addNodeCommands(program);
   addPlan(program);
   addStart(program);
-  addStatus(program);
   addReport(program);
   for (const verb of Object.keys(EDITS)) addEdit(program, verb as EditName);
 }

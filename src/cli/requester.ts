@@ -13,7 +13,13 @@ const REVIEWS = { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectRevi
 export interface NewObject {
   apiVersion: string;
   kind: string;
-  metadata: { name?: string; generateName?: string; namespace?: string; annotations?: Record<string, string> };
+  metadata: {
+    name?: string;
+    generateName?: string;
+    namespace?: string;
+    labels?: Record<string, string>;
+    annotations?: Record<string, string>;
+  };
   spec?: unknown;
 }
 

@@ -20,7 +20,7 @@ function isCancelled({ spec, status }: Run): boolean {
 }
 
 /** A `Failed` run is about to resume if a retry or a skip has not been answered yet. */
-function isReviving({ spec, status }: Run): boolean {
+export function isReviving({ spec, status }: Run): boolean {
   if (status?.phase !== 'Failed') return false;
   return spec.attempt > status.attempt || status.failedNodes.some(({ nodeID }) => spec.skipNodes?.includes(nodeID));
 }
@@ -58,7 +58,10 @@ const resume: Editor = (run) => {
 const cancel: Editor = (run) => {
   if (isCancelled(run) && run.status?.phase !== 'Succeeded') return { outcome: 'is cancelled already' };
   refuseIfFinished(run);
-  return { change: { state: 'Cancelled' }, outcome: 'cancelled' };
+  const lent = run.settings.traits.attended ? (run.status?.activeNodes.filter(isCommitted) ?? []) : [];
+  const kept = lent.map(({ nodeID }) => nodeID).filter((nodeID) => !run.spec.doneNodes?.includes(nodeID));
+  const note = kept.length > 0 ? `; handed over, and cordoned until you run kubectl uncordon: ${listSome(kept)}` : '';
+  return { change: { state: 'Cancelled' }, outcome: `cancelled${note}` };
 };
 
 const retry: Editor = (run) => {

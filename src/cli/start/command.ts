@@ -1,26 +1,22 @@
-import { printable } from '../../api/text.ts';
-import { createRun, qualifiedName, withCluster } from '../cluster.ts';
-import { EXIT, type ExitCode } from '../exit.ts';
+import { withCluster } from '../cluster.ts';
+import type { ExitCode } from '../exit.ts';
 import { checkName, checkSpec } from '../manifest/check.ts';
-import { watchRun } from '../status/command.ts';
-import { print, serialize } from '../terminal/output.ts';
+import { createAndFollow, isOffline, printManifest } from './create.ts';
+import { manifestFromSchedule } from './from-schedule.ts';
 import { manifestFromFlags, type StartOptions } from './manifest.ts';
 
 export async function start(name: string, command: string[], options: StartOptions): Promise<ExitCode> {
-  const { output, dryRun = false } = options;
+  const { from } = options;
   checkName(name);
   const manifest = manifestFromFlags(name, command, options);
+  if (from !== undefined) {
+    return withCluster(options, async (cluster) =>
+      createAndFollow(cluster, await manifestFromSchedule(cluster, from, manifest), options),
+    );
+  }
+  if (!options.action) throw new Error('say what to do: give --action, or --from schedule/NAME');
   // Also finds what the API server would accept and the controller then refuse, such as a node that is named twice.
   checkSpec(manifest.spec);
-  if (dryRun && !options.onServer) {
-    print([serialize(output ?? 'yaml', manifest)]);
-    return EXIT.ok;
-  }
-  return withCluster(options, async (cluster) => {
-    const run = await createRun(cluster, manifest, { dryRun });
-    if (dryRun) print([serialize(output ?? 'yaml', manifest)]);
-    else if (!output) print([printable(`${qualifiedName(run)} created`)]);
-    else if (!options.watch) print([serialize(output, run)]);
-    return options.watch ? watchRun(cluster, run, options) : EXIT.ok;
-  });
+  if (isOffline(options)) return printManifest(manifest, options);
+  return withCluster(options, (cluster) => createAndFollow(cluster, manifest, options));
 }

@@ -1,5 +1,6 @@
 import { printable } from '../../api/text.ts';
 import type { StoredRun } from '../../model/run.ts';
+import { stepLabel } from './labels.ts';
 import { noticeOf, phaseAndReason, UNSEEN } from './view.ts';
 
 /** A line for each node that has left the queue, and last one for the run. */
@@ -13,7 +14,7 @@ function linesOf(run: StoredRun): string[] {
     ...status.completedNodes.map(({ nodeID }) => line(nodeID, 'Completed')),
     ...status.skippedNodes.map(({ nodeID, reason }) => line(nodeID, `Skipped (${reason})`)),
     ...status.failedNodes.map(({ nodeID, reason, message }) => line(nodeID, `Failed (${reason})`, message)),
-    ...status.activeNodes.map(({ nodeID, step, message }) => line(nodeID, step, message)),
+    ...status.activeNodes.map((node) => line(node.nodeID, stepLabel(run, node), node.message)),
     line(run.name, `${phaseAndReason(status)} ${status.progress}`, noticeOf(status)),
   ];
 }

@@ -5,7 +5,7 @@ import type { Screen } from '../terminal/screen.ts';
 import { labelsFor } from './labels.ts';
 
 /** They differ in shape too, for a terminal without colour. */
-const GLYPHS = { completed: '█', active: '▒', failed: '×', skipped: '-', pending: '·' };
+const GLYPHS = { completed: '█', active: '▒', failed: '×', skipped: '-', spared: '░', pending: '·' };
 
 const LABEL_SHARE = 0.3;
 
@@ -23,10 +23,12 @@ export function seconds(ms: number): string {
 
 /** One bar of the whole plan. However few, failed and active nodes get a column. */
 export function progressBar({ paint }: Screen, status: Status, width: number): string {
+  const spared = status.skippedNodes.filter(({ reason }) => reason === 'NotNeeded').length;
   const parts = [
+    { nodes: spared, glyph: GLYPHS.spared, tint: paint.green },
     { nodes: status.completedNodes.length, glyph: GLYPHS.completed, tint: paint.green },
     { nodes: status.failedNodes.length, glyph: GLYPHS.failed, tint: paint.red },
-    { nodes: status.skippedNodes.length, glyph: GLYPHS.skipped, tint: paint.yellow },
+    { nodes: status.skippedNodes.length - spared, glyph: GLYPHS.skipped, tint: paint.yellow },
     { nodes: status.activeNodes.length, glyph: GLYPHS.active, tint: paint.cyan },
     { nodes: status.pendingNodes.length, glyph: GLYPHS.pending, tint: paint.dim },
   ].filter(({ nodes }) => nodes > 0);

@@ -1,5 +1,6 @@
 import { NODE_RELOADS } from '../../api/constants.ts';
 import { isFinished } from '../../api/nodereload/status.ts';
+import { printable } from '../../api/text.ts';
 import { Reflector } from '../../kube/cache/reflector.ts';
 import { Store } from '../../kube/cache/store.ts';
 import { isPermissionDenied } from '../../kube/client/errors.ts';
@@ -9,6 +10,7 @@ import { EXIT, type ExitCode } from '../exit.ts';
 import { print, serialize } from '../terminal/output.ts';
 import { screenOf } from '../terminal/screen.ts';
 import { type Display, dataDisplay, liveDisplay, logDisplay } from './displays.ts';
+import { recoveredNodes } from './recovery.ts';
 import { statusView } from './view.ts';
 
 /** How a run has ended, if it has. `Failed` for an older generation does not count, since a retry may follow. */
@@ -20,17 +22,27 @@ export function endOf(raw: RawRun): ExitCode | undefined {
 }
 
 /** Shows every change of a run until it ends. It outlasts an API server that is away, as when its node reboots. */
-async function follow({ client }: Session, first: RawRun, display: Display): Promise<ExitCode> {
+async function follow({ client }: Session, first: RawRun, display: Display, until: typeof endOf): Promise<ExitCode> {
   const { namespace, name, uid } = first.metadata;
   const store = new Store((raw: RawRun) => ({ ...raw.metadata, raw }));
   let reflector: { stop(): void } | undefined;
+  const onInterrupt = (): void => {
+    display.close();
+    const run = printable(`${name} -n ${namespace}`);
+    process.stderr.write(
+      `\nThe run goes on.\nTo follow it: kubectl nodereload status ${run} -w\nTo stop it:   kubectl nodereload cancel ${run}\n`,
+    );
+    // A shell ends its script only if the command died of the signal.
+    process.kill(process.pid, 'SIGINT');
+  };
+  process.once('SIGINT', onInterrupt);
   try {
     return await new Promise<ExitCode>((resolve, reject) => {
       const take = (raw: RawRun | undefined): void => {
         const isThere = raw?.metadata.uid === uid;
         if (isThere) display.show(raw);
         else display.warn(`${name} was deleted`);
-        const end = isThere ? endOf(raw) : EXIT.stopped;
+        const end = isThere ? until(raw) : EXIT.stopped;
         if (end === undefined) return;
         reflector?.stop();
         resolve(end);
@@ -48,21 +60,34 @@ async function follow({ client }: Session, first: RawRun, display: Display): Pro
       void watch.start();
     });
   } finally {
+    process.off('SIGINT', onInterrupt);
     reflector?.stop();
     display.close();
   }
 }
 
-export function watchRun(cluster: Session, raw: RawRun, { output }: CommonOptions): Promise<ExitCode> {
-  if (output) return follow(cluster, raw, dataDisplay(output));
-  return follow(cluster, raw, screenOf().isTerminal ? liveDisplay() : logDisplay());
+/** `until` gives the exit code once the watch is to end. */
+export async function watchRun(
+  cluster: Session,
+  raw: RawRun,
+  { output }: CommonOptions,
+  until = endOf,
+): Promise<ExitCode> {
+  if (output) return follow(cluster, raw, dataDisplay(output), until);
+  if (!screenOf().isTerminal) return follow(cluster, raw, logDisplay(), until);
+  const lookUp = (latest: RawRun): Promise<string[]> => recoveredNodes(cluster.client, latest);
+  return follow(cluster, raw, liveDisplay(lookUp, await lookUp(raw)), until);
 }
 
 export function status(name: string, options: CommonOptions & { watch?: boolean }): Promise<ExitCode> {
   return withCluster(options, async (cluster) => {
     const raw = await getRun(cluster, name);
     if (options.watch) return watchRun(cluster, raw, options);
-    print(options.output ? [serialize(options.output, raw)] : statusView(screenOf(), readRun(raw), Date.now()));
+    print(
+      options.output
+        ? [serialize(options.output, raw)]
+        : statusView(screenOf(), readRun(raw), Date.now(), await recoveredNodes(cluster.client, raw)),
+    );
     return EXIT.ok;
   });
 }

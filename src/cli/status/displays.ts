@@ -16,6 +16,7 @@ export interface Display {
 }
 
 const FRAME_MS = 200;
+const RECOVERY_MS = 30_000;
 
 function warnOnStderr(): Display['warn'] {
   let last: string | undefined;
@@ -41,22 +42,26 @@ export function logDisplay(): Display {
 }
 
 /** Redraws in place at a steady pace, however fast the run changes, so that its clocks tick too. */
-export function liveDisplay(): Display {
-  let run: StoredRun | undefined;
+export function liveDisplay(lookUp: (raw: RawRun) => Promise<string[]>, recoveredAtFirst: string[]): Display {
+  let latest: { raw: RawRun; run: StoredRun } | undefined;
+  let recovered = recoveredAtFirst;
   let warning: string | undefined;
   const draw = (): void => {
-    if (!run) return;
+    if (!latest) return;
     const screen = screenOf();
     const footer = warning === undefined ? [] : wrap(warning, screen.width, 2).map(screen.paint.yellow);
-    const view = statusView({ ...screen, height: screen.height - footer.length }, run, Date.now());
+    const view = statusView({ ...screen, height: screen.height - footer.length }, latest.run, Date.now(), recovered);
     logUpdate([...view, ...footer].join('\n'));
   };
-  const timer = setInterval(draw, FRAME_MS);
+  const refresh = async (): Promise<void> => {
+    if (latest) recovered = await lookUp(latest.raw);
+  };
+  const timers = [setInterval(draw, FRAME_MS), setInterval(() => void refresh(), RECOVERY_MS)];
   return {
-    show: (raw) => (run = readRun(raw)),
+    show: (raw) => (latest = { raw, run: readRun(raw) }),
     warn: (message) => (warning = message),
     close() {
-      clearInterval(timer);
+      timers.forEach(clearInterval);
       draw();
       logUpdate.done();
     },

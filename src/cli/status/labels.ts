@@ -1,3 +1,6 @@
+import type { ActiveNode } from '../../api/nodereload/status.ts';
+import type { Run } from '../../model/run.ts';
+import { isHandedOver } from '../hold/manual-runs.ts';
 import type { Screen } from '../terminal/screen.ts';
 
 interface Named {
@@ -9,4 +12,9 @@ export function labelsFor({ isTerminal }: Screen, nodes: Named[]): (node: Named)
   const domain = /(?<=.)(\.[a-z][^.]*){2,}$/.exec(nodes[0]?.nodeID ?? '')?.[0];
   const isShared = isTerminal && domain !== undefined && nodes.every(({ nodeID }) => nodeID.endsWith(domain));
   return ({ nodeID }) => (isShared ? nodeID.slice(0, -domain.length) : nodeID);
+}
+
+/** The machine has no step of its own for a Node that waits for a person. */
+export function stepLabel(run: Run, node: ActiveNode): string {
+  return isHandedOver(run, node) ? 'HandedOver' : node.step;
 }

@@ -1,18 +1,19 @@
-import { type ActiveNode, isFinished, type Phase, type Status } from '../../api/nodereload/status.ts';
+import { type ActiveNode, isFinished, type Phase, type SkippedNode, type Status } from '../../api/nodereload/status.ts';
+import { listSome } from '../../api/text.ts';
 import type { Run, StoredRun } from '../../model/run.ts';
-import { type Row, sections, shorten, table, type Tint, widest, wrap } from '../terminal/layout.ts';
+import { sections, shorten, tableWithin, type Tint, widest, wrap } from '../terminal/layout.ts';
 import type { Screen } from '../terminal/screen.ts';
 import { progressBar, seconds, timeChart } from './chart.ts';
 import { timeLeftMs } from './estimate.ts';
-import { labelsFor } from './labels.ts';
+import { labelsFor, stepLabel } from './labels.ts';
 
 export const UNSEEN = 'The controller has not seen this run yet. If that lasts, check that it is running.';
 
 const MESSAGE_LINES = 4;
-const LINES_PER_NODE = 6;
+const NAMES_SHOWN = 3;
 const CHART_LINES = { least: 4, most: 21 };
 
-function tintOf({ paint }: Screen, phase: Phase): Tint {
+export function tintOf({ paint }: Screen, phase: Phase): Tint {
   if (phase === 'Succeeded') return paint.green;
   if (phase === 'Failed') return paint.red;
   return phase === 'Running' ? paint.cyan : paint.yellow;
@@ -27,7 +28,8 @@ export function noticeOf(status: Status): string {
   const trouble = status.conditions.find(({ type, status: holds }) =>
     type === 'Stalled' ? holds === 'True' : type === 'ActionReady' && holds === 'False',
   );
-  return ['Running', 'Succeeded'].includes(status.phase) ? (trouble?.message ?? '') : status.message;
+  const isPlain = ['Running', 'Succeeded'].includes(status.phase) && status.reason !== 'NothingToDo';
+  return isPlain ? (trouble?.message ?? '') : status.message;
 }
 
 /** In place of the message of a failed run, which repeats the table of failed nodes. */
@@ -44,27 +46,62 @@ function title(screen: Screen, { namespace, name }: StoredRun, action: string, s
     .join('  ');
 }
 
+function partSkipped(nodes: SkippedNode[]): Record<'spared' | 'skipped', SkippedNode[]> {
+  const isSpared = ({ reason }: SkippedNode): boolean => reason === 'NotNeeded';
+  return { spared: nodes.filter(isSpared), skipped: nodes.filter((node) => !isSpared(node)) };
+}
+
+/** The nodes that have no row. A terminal gets as many names as fit in a line, and a pipe all. */
+function otherNodes(screen: Screen, { phase, pendingNodes, skippedNodes }: Status): string[] {
+  const { spared, skipped } = partSkipped(skippedNodes);
+  const label = labelsFor(screen, [...pendingNodes, ...skippedNodes]);
+  const lists = {
+    [isFinished(phase) ? 'Not started' : 'Pending']: pendingNodes.map(label),
+    Skipped: skipped.map((node) => `${label(node)} (${node.reason})`),
+    'Not in need': spared.map(label),
+  };
+  return Object.entries(lists).flatMap(([heading, names]) => {
+    const line = (most: number): string => `${heading}: ${listSome(names, most)}`;
+    let most = Math.min(names.length, screen.width);
+    while (most > 1 && widest([line(most)]) > screen.width) most--;
+    return most > 0 ? wrap(line(most), screen.width, 1) : [];
+  });
+}
+
+function recoveryAdvice({ name, namespace, spec }: Run, status: Status, recovered: string[]): string | undefined {
+  const nodes = status.failedNodes.filter(({ nodeID }) => recovered.includes(nodeID));
+  const names = nodes.map(({ nodeID }) => nodeID);
+  if (names.length === 0) return undefined;
+  const healthy = `${listSome(names, NAMES_SHOWN)} ${names.length === 1 ? 'is' : 'are'} healthy now`;
+  if (!status.cancelled && spec.state !== 'Cancelled')
+    return `${healthy}, and can be retried: kubectl nodereload retry ${name} -n ${namespace}`;
+  const held = nodes.find((node) => node.held)?.nodeID;
+  return held && `${healthy}. To lift a hold: kubectl nodereload skip ${name} ${held} -n ${namespace}`;
+}
+
 function tally(status: Status): string {
   const { completedNodes, activeNodes, pendingNodes, failedNodes, skippedNodes } = status;
-  const lists = { completed: completedNodes, failed: failedNodes, skipped: skippedNodes };
+  const { spared, skipped } = partSkipped(skippedNodes);
+  const lists = { completed: completedNodes, failed: failedNodes, 'not in need': spared, skipped };
   return Object.entries({ ...lists, active: activeNodes, pending: pendingNodes })
     .filter(([, nodes]) => nodes.length > 0)
     .map(([label, nodes]) => `${nodes.length} ${label}`)
     .join(', ');
 }
 
-function times({ spec }: Run, status: Status, now: number): string {
+function times({ spec, settings }: Run, status: Status, now: number): string {
   const elapsed = seconds(
     (status.finishedAt ? Date.parse(status.finishedAt) : now) - Date.parse(status.startedAt ?? ''),
   );
   if (isFinished(status.phase)) return `took ${elapsed}`;
-  const left = status.phase === 'Stopping' ? undefined : timeLeftMs(spec, status, now);
+  // Nobody knows how long a person will take.
+  const left = status.phase === 'Stopping' || settings.traits.attended ? undefined : timeLeftMs(spec, status, now);
   if (left === undefined) return `${elapsed} elapsed`;
   const moving = status.phase === 'Running' || status.reason === 'Soaking';
   return `${elapsed} elapsed, about ${seconds(Math.max(left, 1000))} ${moving ? 'left' : 'of work left'}`;
 }
 
-function summary(screen: Screen, run: Run, status: Status, now: number): string[] {
+function summary(screen: Screen, run: Run, status: Status, now: number, recovered: string[]): string[] {
   const lines = [title(screen, run, run.spec.action, phaseAndReason(status), tintOf(screen, status.phase))];
   if (status.totalNodes > 0) {
     const progress = `${status.completedNodes.length}/${status.totalNodes}`;
@@ -75,31 +112,20 @@ function summary(screen: Screen, run: Run, status: Status, now: number): string[
     const stages = status.stages.map(({ name, progress, phase }) => `${name} ${progress} ${phase}`);
     lines.push(...wrap(`Stages: ${stages.join(', ')}`, screen.width, 2));
   }
-  const notice = adviceOn(run, status) ?? noticeOf(status);
-  return notice ? [...lines, ...wrap(notice, screen.width, MESSAGE_LINES)] : lines;
+  const recovery = recoveryAdvice(run, status, recovered);
+  const advice = adviceOn(run, status);
+  const notices = advice ? [recovery ?? advice] : [noticeOf(status), recovery];
+  const sentences = notices.flatMap((notice) => (notice ? wrap(notice, screen.width, MESSAGE_LINES) : []));
+  return [...lines, ...otherNodes(screen, status), ...sentences];
 }
 
-/** As much of each row as fits in `height` lines, and then as many rows. */
-function tableWithin(screen: Screen, headings: string[], rows: Row[], height: number, rest: string): string[] {
-  if (rows.length === 0) return [];
-  if (rows.length < height) {
-    for (let linesPerRow = LINES_PER_NODE; linesPerRow > 0; linesPerRow--) {
-      const lines = table(screen, headings, rows, linesPerRow);
-      if (lines.length <= height) return lines;
-    }
-  }
-  const shown = rows.slice(0, Math.max(height - 2, 1));
-  const more = rows.length > shown.length ? [screen.paint.dim(`and ${rows.length - shown.length} more ${rest}`)] : [];
-  return [...table(screen, headings, shown, 1), ...more];
-}
-
-function activeTable(screen: Screen, { activeNodes }: Status, now: number, height: number): string[] {
+function activeTable(screen: Screen, run: Run, { activeNodes }: Status, now: number, height: number): string[] {
   const { cyan, yellow } = screen.paint;
   const isBlocked = ({ step, drainBlocked }: ActiveNode): boolean => step === 'Draining' && drainBlocked === true;
   const label = labelsFor(screen, activeNodes);
   // Blocked nodes come first, so that they are shown when not all rows fit.
   const rows = [...activeNodes.filter(isBlocked), ...activeNodes.filter((node) => !isBlocked(node))].map((node) => ({
-    cells: [label(node), node.step, seconds(now - Date.parse(node.startedAt)), node.message ?? ''],
+    cells: [label(node), stepLabel(run, node), seconds(now - Date.parse(node.startedAt)), node.message ?? ''],
     tints: [undefined, isBlocked(node) ? yellow : cyan],
   }));
   return tableWithin(screen, ['NODE', 'STEP', 'TIME', 'MESSAGE'], rows, height, 'active');
@@ -123,7 +149,7 @@ function completedTable(screen: Screen, { completedNodes }: Status): string[] {
 }
 
 /** The whole picture of a run, within the screen and with a line to spare for the prompt. */
-export function statusView(screen: Screen, run: StoredRun, now: number): string[] {
+export function statusView(screen: Screen, run: StoredRun, now: number, recovered: string[] = []): string[] {
   const { paint, width } = screen;
   if (run.defect !== undefined) {
     const advice = `${run.defect}. No node is touched until that is put right, or the run is deleted.`;
@@ -132,16 +158,16 @@ export function statusView(screen: Screen, run: StoredRun, now: number): string[
   const { status } = run;
   if (!status) return [title(screen, run, run.spec.action, 'Pending', paint.yellow), ...wrap(UNSEEN, width)];
 
-  const head = summary(screen, run, status, now);
+  const head = summary(screen, run, status, now, recovered);
   if (!screen.isTerminal) {
-    const tables = [activeTable(screen, status, now, Infinity), failedTable(screen, status, Infinity)];
+    const tables = [activeTable(screen, run, status, now, Infinity), failedTable(screen, status, Infinity)];
     return sections(head, ...tables, completedTable(screen, status));
   }
   const roomAfter = (...parts: string[][]): number => screen.height - sections(...parts).length - 2;
   const failedShare = status.activeNodes.length > 0 ? 1 / 3 : 1 / 2;
   const failed = failedTable(screen, status, Math.floor(roomAfter(head) * failedShare));
   const room = roomAfter(head, failed);
-  const active = activeTable(screen, status, now, Math.min(Math.ceil(room / 2), room - CHART_LINES.least - 1));
+  const active = activeTable(screen, run, status, now, Math.min(Math.ceil(room / 2), room - CHART_LINES.least - 1));
   const chart = timeChart(screen, status, now, Math.min(roomAfter(head, active, failed), CHART_LINES.most));
   return sections(head, active, failed, chart).slice(0, screen.height - 1);
 }

@@ -71,3 +71,27 @@ export function table(screen: Screen, headings: string[], rows: Row[], linesPerR
 export function sections(...parts: string[][]): string[] {
   return parts.filter((lines) => lines.length > 0).flatMap((lines, index) => (index === 0 ? lines : ['', ...lines]));
 }
+
+/** As much of each row as fits in `height` lines, and then as many rows. */
+export function tableWithin(
+  screen: Screen,
+  headings: string[],
+  rows: Row[],
+  height: number,
+  rest: string,
+  mostLinesPerRow = 6,
+): string[] {
+  if (rows.length === 0) return [];
+  if (rows.length < height) {
+    for (let linesPerRow = mostLinesPerRow; linesPerRow > 0; linesPerRow--) {
+      const lines = table(screen, headings, rows, linesPerRow);
+      if (lines.length <= height) return lines;
+    }
+  }
+  const shown = rows.slice(0, Math.max(height - 2, 1));
+  const more =
+    rows.length > shown.length
+      ? wrap(`and ${rows.length - shown.length} more ${rest}`, screen.width, 1).map(screen.paint.dim)
+      : [];
+  return [...table(screen, headings, shown, 1), ...more];
+}

@@ -26,6 +26,7 @@ describe('the status view', () => {
       'ops/kernel  Reboot  Running',
       `${'█'.repeat(24)}${'▒'.repeat(12)}${'·'.repeat(24)}  2/5`,
       '2 completed, 1 active, 2 pending; 2m30s elapsed, about 2m30s left',
+      'Pending: worker-4, worker-5',
       '',
       'NODE      STEP      TIME  MESSAGE',
       'worker-3  Draining  30s   waiting for 1 pod to leave: shop/web-1',
@@ -74,6 +75,39 @@ describe('the status view', () => {
     const corrupt = readRun(rawRun({}, { pendingNodes: [pending('a'), pending('a')] }));
     expect(statusView(pipe, corrupt, T0).join('\n')).toMatch(/Stalled\nstatus lists a twice/);
     expect(statusView(pipe, runOf(), T0).join('\n')).toContain('The controller has not seen this run');
+  });
+
+  test('names the nodes that are pending, skipped or not in need', () => {
+    const pendingNodes = Array.from({ length: 300 }, (_, index) => pending(`worker-${index}`));
+    const skippedNodes = [
+      { nodeID: 'gone', reason: 'NodeRemoved' },
+      { nodeID: 'fresh', reason: 'NotNeeded' },
+    ];
+    const run = runOf({}, { pendingNodes, skippedNodes });
+    expect(statusView(terminal(60), run, T0).slice(2)).toEqual([
+      '1 not in need, 1 skipped, 300 pending; 0s elapsed',
+      'Pending: worker-0, worker-1, worker-2, worker-3 and 296 more',
+      'Skipped: gone (NodeRemoved)',
+      'Not in need: fresh',
+    ]);
+    expect(statusView(pipe, run, T0).join('\n')).toContain('worker-298, worker-299\n');
+  });
+
+  test('says what to do with a failed node that has recovered', () => {
+    const lists = { phase: 'Failed', failedNodes: [failed('a', { held: true }), failed('b')] };
+    const text = (more) => statusView(pipe, runOf({}, { ...lists, ...more }), T0, ['a']).join('\n');
+    expect(text()).toContain('a is healthy now, and can be retried: kubectl nodereload retry kernel -n ops');
+    expect(text({ cancelled: true })).toContain('To lift a hold: kubectl nodereload skip kernel a -n ops');
+  });
+
+  test('makes sense of checks, of nothing to do, and of a Node that is handed over', () => {
+    const text = (...args) => statusView(pipe, runOf(...args), after(60)).join('\n');
+    expect(text({}, { phase: 'Pending', reason: 'Checking', message: '40% have answered.' })).toBe(
+      'ops/kernel  Reboot  Pending (Checking)\n40% have answered.',
+    );
+    expect(text({}, { phase: 'Succeeded', reason: 'NothingToDo', message: 'No Node.' })).toContain('No Node.');
+    const lists = { completedNodes: [completed('a', 0, 1)], activeNodes: [reloading('b', 0, { deadline: undefined })] };
+    expect(text({ action: 'Manual' }, lists)).toMatch(/1m elapsed\n.*b +HandedOver/s);
   });
 
   test('fits any terminal, and passes on no control character, whatever the cluster holds', () => {

@@ -1,0 +1,105 @@
+import { GROUP } from '../../api/constants.ts';
+import { isCommitted } from '../../api/nodereload/status.ts';
+import { POLICIES } from '../../api/policy/kind.ts';
+import { listSome, printable } from '../../api/text.ts';
+import type { KubeClient } from '../../kube/client/client.ts';
+import { NODES } from '../../kube/client/resources.ts';
+import { describeFreeze, freezeState } from '../../machines/policy/limits.ts';
+import { type Policy, readPolicy } from '../../model/policy.ts';
+import { readRun } from '../../model/run.ts';
+import type { RawObject } from '../../model/stored.ts';
+import { messageOf } from '../../util/errors.ts';
+import { type CommonOptions, crdMissing, isCrdMissing, type Session, withCluster } from '../cluster.ts';
+import { EXIT, type ExitCode } from '../exit.ts';
+import { listMetadata, listVisibleRuns, type Metadata } from '../lists.ts';
+import { withRequester } from '../requester.ts';
+import { parseSelector } from '../start/label-selector.ts';
+import { print, serialize, warn } from '../terminal/output.ts';
+import { type FreezeFlags, freezeManifest, isOwn, isSameSelector, isSpent, OWN_POLICIES, scopeOf } from './policy.ts';
+
+export interface FreezeOptions extends CommonOptions, FreezeFlags {}
+
+const qualified = ({ name }: Policy): string => `nodereloadpolicy.${GROUP}/${name}`;
+
+function explain(error: unknown): never {
+  throw isCrdMissing(error) ? new Error(crdMissing(POLICIES), { cause: error }) : error;
+}
+
+/** Someone may have added a cap to the policy, which stays. */
+async function lift(client: KubeClient, { name, uid, maxUnavailable }: Policy): Promise<void> {
+  if (maxUnavailable === undefined) await client.delete(POLICIES, { name }, { uid });
+  else await client.mergePatch(POLICIES, { name }, { metadata: { uid }, spec: { freezes: null } });
+}
+
+/** What a freeze does not stop. */
+async function warnOfLimits(cluster: Session, policy: Policy): Promise<void> {
+  const labelSelector = policy.selector && scopeOf(policy);
+  const nodes = labelSelector ? await listMetadata(cluster.client, NODES, { labelSelector }) : undefined;
+  if (nodes?.length === 0) warn(`no Node matches ${labelSelector} now, so this freeze stops nothing yet`);
+  const frozen = nodes && new Set(nodes.map(({ name }) => name));
+  const finishing = (await listVisibleRuns(cluster))
+    .map(readRun)
+    .flatMap((run) => (run.defect === undefined ? (run.status?.activeNodes.filter(isCommitted) ?? []) : []))
+    .map(({ nodeID }) => nodeID)
+    .filter((nodeID) => frozen?.has(nodeID) ?? true);
+  if (finishing.length > 0) warn(`these nodes are triggered already, and are seen through: ${listSome(finishing, 10)}`);
+}
+
+async function prune(client: KubeClient): Promise<void> {
+  const own = (await client.list<RawObject>(POLICIES, { labelSelector: OWN_POLICIES })).map(readPolicy);
+  for (const policy of own) if (isSpent(policy, Date.now())) await lift(client, policy);
+}
+
+export function freeze(options: FreezeOptions): Promise<ExitCode> {
+  // Bad flags are refused before a login, and the time counts from after it.
+  freezeManifest(options, Date.now());
+  return withCluster(options, async (cluster) => {
+    const { client } = cluster;
+    const manifest = await withRequester(client, freezeManifest(options, Date.now()));
+    const raw = await client.create<RawObject>(POLICIES, {}, manifest, { strict: true }).catch(explain);
+    const policy = readPolicy(raw);
+    const subject = policy.selector ? `Nodes with ${scopeOf(policy)}` : 'all nodes';
+    const outcome = `${qualified(policy)} created: ${subject} are frozen ${policy.freezes.map(describeFreeze).join()}`;
+    print([options.output ? serialize(options.output, raw) : printable(outcome)]);
+    // The freeze holds already, so nothing after it may fail the command.
+    await Promise.all([warnOfLimits(cluster, policy), prune(client)]).catch((error: unknown) =>
+      warn(`the freeze is in place, but a look at the cluster failed: ${messageOf(error)}`),
+    );
+    return EXIT.ok;
+  });
+}
+
+export function unfreeze(given: string[], options: CommonOptions & { selector?: string }): Promise<ExitCode> {
+  const selector = options.selector === undefined ? undefined : parseSelector(options.selector);
+  const names = given.map((name) => name.replace(/^.*\//, ''));
+  return withCluster(options, async ({ client }) => {
+    const stored = await client.list<RawObject & { metadata: Metadata }>(POLICIES).catch(explain);
+    const own = stored.filter(({ metadata }) => isOwn(metadata.labels)).map(readPolicy);
+    const unknown = names.find((name) => !own.some((policy) => policy.name === name));
+    if (unknown !== undefined) {
+      const exists = stored.some(({ metadata }) => metadata.name === unknown);
+      const foreign = `freeze did not make the policy ${unknown}; change it where it is kept, or with: kubectl edit nrp ${unknown}`;
+      throw new Error(exists ? foreign : `there is no policy "${unknown}"; list them with: kubectl get nrp`);
+    }
+    const lifted = own
+      .filter(({ freezes, maxUnavailable }) => freezes.length > 0 || maxUnavailable === undefined)
+      .filter(({ name }) => names.length === 0 || names.includes(name))
+      .filter((policy) => !selector || isSameSelector(policy.selector, selector));
+    for (const policy of lifted) {
+      await lift(client, policy);
+      const reasons = policy.freezes.map(({ reason }) => reason).join('; ');
+      if (!options.output) print([printable(`${qualified(policy)} lifted (${scopeOf(policy)}): ${reasons}`)]);
+    }
+    const remaining = stored.map(readPolicy).flatMap((policy) => {
+      const { freeze: holding } = freezeState(policy.freezes, Date.now());
+      return holding && !lifted.some(({ uid }) => uid === policy.uid) ? [{ policy, holding }] : [];
+    });
+    if (options.output) {
+      const stillFrozen = remaining.map(({ policy }) => policy.name);
+      print([serialize(options.output, { lifted: lifted.map(({ name }) => name), stillFrozen })]);
+    } else if (lifted.length === 0) print([`The command freeze has made no ${selector ? 'such ' : ''}freeze.`]);
+    for (const { policy, holding } of remaining)
+      warn(`policy ${policy.name} still freezes nodes (${scopeOf(policy)}) ${describeFreeze(holding)}`);
+    return EXIT.ok;
+  });
+}

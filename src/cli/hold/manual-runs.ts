@@ -1,0 +1,53 @@
+// Which Manual run has a Node, and what `release` changes in it.
+import { type ActiveNode, isCommitted, isFinished } from '../../api/nodereload/status.ts';
+import { listSome } from '../../api/text.ts';
+import type { Run, StoredRun } from '../../model/run.ts';
+import type { Edit } from '../edit/edits.ts';
+
+/** Drained, and waiting for a person. */
+export function isHandedOver({ spec, settings }: Run, { nodeID, step }: ActiveNode): boolean {
+  return settings.traits.attended === true && step === 'Reloading' && !spec.doneNodes?.includes(nodeID);
+}
+
+const find = <T extends { nodeID: string }>(nodes: T[] | undefined, nodeID: string): T | undefined =>
+  nodes?.find((node) => node.nodeID === nodeID);
+
+function isQueued({ spec, status }: Run, nodeID: string): boolean {
+  if (isFinished(status?.phase) || spec.skipNodes?.includes(nodeID)) return false;
+  return find(status?.totalNodes ? status.pendingNodes : spec.nodes, nodeID) !== undefined;
+}
+
+/** The Manual runs that work on the Node, or else those that are yet to. */
+export function manualRunsOf(runs: StoredRun[], nodeID: string): Run[] {
+  const manual = runs.filter((run) => run.defect === undefined).filter(({ settings }) => settings.traits.attended);
+  const active = manual.filter(({ status }) => find(status?.activeNodes, nodeID));
+  return active.length > 0 ? active : manual.filter((run) => isQueued(run, nodeID));
+}
+
+export function describeRuns(runs: Run[]): string {
+  return listSome(runs.map(({ namespace, name }) => `${namespace}/${name}`));
+}
+
+export function releaseEdit(run: Run, nodeID: string): Edit {
+  const { name, namespace, spec, status } = run;
+  const active = find(status?.activeNodes, nodeID);
+  if (run.deleting || spec.state === 'Cancelled' || status?.cancelled) {
+    throw new Error(
+      `${name} is being stopped. If it had handed ${nodeID} over, the cordon stays; lift it with: kubectl uncordon ${nodeID}`,
+    );
+  }
+  if (spec.doneNodes?.includes(nodeID)) return { outcome: `has ${nodeID} as done already` };
+  if (!active && !isQueued(run, nodeID)) throw new Error(`${name} no longer has ${nodeID}`);
+  const doneNodes = [...(spec.doneNodes ?? []), nodeID];
+  if (active && isCommitted(active))
+    return { change: { doneNodes }, outcome: `has ${nodeID} as done; it is uncordoned once it is healthy` };
+  // In a run of many, a mistyped name would pass over a Node that nobody has worked on.
+  if (spec.nodes?.length !== 1) {
+    throw new Error(
+      `${name} has not handed ${nodeID} over yet; to give up on it: kubectl nodereload skip ${name} ${nodeID} -n ${namespace}`,
+    );
+  }
+  // The skip calls off the drain. If the handover comes first, the Node is done.
+  const skipNodes = [...(spec.skipNodes ?? []), nodeID];
+  return { change: { doneNodes, skipNodes }, outcome: `had not handed ${nodeID} over yet, and gives it back` };
+}

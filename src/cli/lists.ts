@@ -1,0 +1,60 @@
+// The lists that commands without the name of a run start from.
+import { HELD_BY_ANNOTATION, NODE_RELOADS } from '../api/constants.ts';
+import { KubeClient, type ListOptions } from '../kube/client/client.ts';
+import { isPermissionDenied } from '../kube/client/errors.ts';
+import { NODES, type Resource } from '../kube/client/resources.ts';
+import { parseRunRef, type RawRun, type RunRef } from '../model/run.ts';
+import { crdMissing, isCrdMissing, type Session } from './cluster.ts';
+
+export interface Metadata {
+  name: string;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+}
+
+const ONLY_METADATA = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
+
+/** Whole Nodes and runs are large, and a cluster has thousands. */
+export async function listMetadata(
+  { transport }: KubeClient,
+  resource: Resource,
+  options?: ListOptions,
+): Promise<Metadata[]> {
+  const client = new KubeClient({
+    request: (request) => transport.request({ ...request, accept: ONLY_METADATA }),
+    stream: (request, signal) => transport.stream(request, signal),
+  });
+  return (await client.list<{ metadata: Metadata }>(resource, options)).map(({ metadata }) => metadata);
+}
+
+export interface Hold {
+  nodeID: string;
+  /** Absent if the annotation names no run. */
+  run?: RunRef;
+}
+
+/** By the annotation, since a hold that an older controller made has no label. */
+export async function listHolds(client: KubeClient): Promise<Hold[]> {
+  return (await listMetadata(client, NODES)).flatMap(({ name, annotations }) => {
+    const holder = annotations?.[HELD_BY_ANNOTATION];
+    return holder ? [{ nodeID: name, run: parseRunRef(holder) }] : [];
+  });
+}
+
+export async function listRuns(client: KubeClient, options?: ListOptions): Promise<RawRun[]> {
+  try {
+    return await client.list<RawRun>(NODE_RELOADS, options);
+  } catch (error) {
+    throw isCrdMissing(error) ? new Error(crdMissing(NODE_RELOADS), { cause: error }) : error;
+  }
+}
+
+/** Nodes are in no namespace, so the run that has one may be in any. */
+export async function listVisibleRuns({ client, namespace }: Session): Promise<RawRun[]> {
+  try {
+    return await listRuns(client);
+  } catch (error) {
+    if (!isPermissionDenied(error)) throw error;
+    return listRuns(client, { namespace });
+  }
+}

@@ -1,0 +1,113 @@
+// The flags and the help of the commands that name Nodes, and no run. Each imports its code when it runs.
+import { type Command, Option } from 'commander';
+import { refuseDashes } from './arguments.ts';
+import type { CommonOptions } from './cluster.ts';
+import { define, withCommonFlags, withCreationFlags, withDrainFlags, withRunFlags } from './flags.ts';
+import type { FreezeOptions } from './freeze/command.ts';
+import type { HoldOptions } from './hold/hold.ts';
+import type { RebootOptions } from './start/reboot.ts';
+
+const NO_NAMESPACE = 'has no effect: a policy is in no namespace';
+
+/** These commands watch by default. The flag is taken all the same, since `start` needs it. */
+const watchOption = (): Option => new Option('-w, --watch').default(true).hideHelp();
+
+function addReboot(program: Command): void {
+  const command = define(program, 'reboot', {
+    summary: 'drain and reboot Nodes, and follow the run',
+    description:
+      'Create a Reboot run with a generated name, and follow it as status --watch does. With a selector, it first shows the plan, and asks before it takes several Nodes.',
+    examples: [
+      ['Reboot one Node', 'reboot worker-3'],
+      ['Reboot the Nodes of a pool that have an old kernel', 'reboot -l pool=blue --only-if-kernel-below 6.8.0-51'],
+      ['Let training pods finish first, from a script', 'reboot -l pool=gpu --wait-for app=training --yes'],
+    ],
+  })
+    .argument('[node...]', 'the Nodes, in order')
+    .option('-l, --selector <labels>', 'instead of names: a label selector, as kubectl takes it')
+    .option('-y, --yes', 'show no plan and do not ask; a selector needs it where there is no terminal')
+    .option('--reason <text>', 'why, for the record')
+    .addOption(watchOption())
+    .option('--no-watch', 'return once the run is created');
+  withCommonFlags(withCreationFlags(withRunFlags(command))).action(async (nodes: string[], options: RebootOptions) => {
+    refuseDashes(process.argv);
+    const { reboot } = await import('./start/reboot.ts');
+    process.exitCode = await reboot(nodes, options);
+  });
+}
+
+function addHold(program: Command): void {
+  const command = define(program, 'hold', {
+    summary: 'drain a Node, and keep it until it is released',
+    description:
+      'Create a Manual run for one Node, and wait until the Node is drained and handed over. It stays cordoned, and counts as unavailable to every run, until it is released.',
+    examples: [['Lend a Node to a technician', 'hold worker-3 --reason "Replace DIMM B2"']],
+  })
+    .argument('<node>', 'the Node')
+    .requiredOption('--reason <text>', 'why, for status and the record')
+    .addOption(watchOption())
+    .option('--no-watch', 'return once the run is created, before the Node is drained');
+  withCommonFlags(withCreationFlags(withDrainFlags(command))).action(async (node: string, options: HoldOptions) => {
+    const { hold } = await import('./hold/hold.ts');
+    process.exitCode = await hold(node, options);
+  });
+}
+
+function addRelease(program: Command): void {
+  const command = define(program, 'release', {
+    summary: 'give back a Node that was handed over',
+    description:
+      'Add a Node to doneNodes of its Manual run. Health checks and the uncordon follow. A hold that is not handed over yet is called off.',
+    examples: [['Give a Node back, and wait until it is in service', 'release worker-3 --watch']],
+  })
+    .argument('<node>', 'the Node')
+    .option('-w, --watch', 'wait until the Node is back in service; exit with 2 if it fails');
+  withCommonFlags(command, { namespace: 'the namespace of the run (default: any)' }).action(
+    async (node: string, options: CommonOptions & { watch?: boolean }) => {
+      const { release } = await import('./hold/release.ts');
+      process.exitCode = await release(node, options);
+    },
+  );
+}
+
+function addFreeze(program: Command): void {
+  const command = define(program, 'freeze', {
+    summary: 'stop all runs from starting nodes',
+    description:
+      'Create a NodeReloadPolicy with a freeze. No run starts a frozen node; triggered nodes finish, and the other active ones are given back.',
+    examples: [
+      ['Stop everything, until unfreeze', 'freeze --reason "Incident 4711"'],
+      ['Spare one pool for two days', 'freeze --reason "Model launch" --for 48h -l pool=gpu'],
+    ],
+  })
+    .requiredOption('--reason <text>', 'why; runs that wait show these words')
+    .option('--for <duration>', 'how long it lasts (default: until unfreeze)')
+    .option('-l, --selector <labels>', 'only the Nodes with these labels (default: every node of every action)');
+  withCommonFlags(command, { namespace: NO_NAMESPACE }).action(async (options: FreezeOptions) => {
+    const { freeze } = await import('./freeze/command.ts');
+    process.exitCode = await freeze(options);
+  });
+}
+
+function addUnfreeze(program: Command): void {
+  const command = define(program, 'unfreeze', {
+    summary: 'lift the freezes that freeze made',
+    description: 'Lift the freezes that the command freeze made. Those of other policies stay, and are named.',
+    examples: [
+      ['Lift them all', 'unfreeze'],
+      ['Lift only that of one pool', 'unfreeze -l pool=gpu'],
+    ],
+  })
+    .argument('[policy...]', 'only the freezes of these policies')
+    .option('-l, --selector <labels>', 'only the freezes that were made with this selector');
+  withCommonFlags(command, { namespace: NO_NAMESPACE }).action(
+    async (names: string[], options: CommonOptions & { selector?: string }) => {
+      const { unfreeze } = await import('./freeze/command.ts');
+      process.exitCode = await unfreeze(names, options);
+    },
+  );
+}
+
+export function addNodeCommands(program: Command): void {
+  for (const add of [addReboot, addHold, addRelease, addFreeze, addUnfreeze]) add(program);
+}

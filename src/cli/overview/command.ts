@@ -1,0 +1,51 @@
+import { POLICIES } from '../../api/policy/kind.ts';
+import { SCHEDULES } from '../../api/schedule/kind.ts';
+import { hasCode, isPermissionDenied } from '../../kube/client/errors.ts';
+import { readPolicy } from '../../model/policy.ts';
+import { readSchedule } from '../../model/schedule.ts';
+import type { RawObject } from '../../model/stored.ts';
+import { type CommonOptions, isCrdMissing, withCluster } from '../cluster.ts';
+import { EXIT, type ExitCode } from '../exit.ts';
+import { listHolds, listRuns } from '../lists.ts';
+import { print, serialize } from '../terminal/output.ts';
+import { screenOf } from '../terminal/screen.ts';
+import { overviewOf } from './overview.ts';
+import { overviewView } from './view.ts';
+
+export interface OverviewOptions extends CommonOptions {
+  allNamespaces?: boolean;
+  fieldSelector?: string;
+}
+
+/** Undefined if the user may not list them. Without its CRD, a kind has no objects. */
+function ifReadable<T>(list: Promise<T[]>): Promise<T[] | undefined> {
+  return list.catch((error: unknown) => {
+    if (isPermissionDenied(error)) return undefined;
+    if (isCrdMissing(error)) return [];
+    throw error;
+  });
+}
+
+function explain(error: unknown): never {
+  if (!hasCode(error, 400) || !error.message.includes('field label not supported')) throw error;
+  const fields = 'metadata.name and metadata.namespace, and from Kubernetes 1.31 by status.phase and spec.action';
+  throw new Error(`${error.message}; runs can be selected by ${fields}`, { cause: error });
+}
+
+export function overview(options: OverviewOptions): Promise<ExitCode> {
+  const { allNamespaces, fieldSelector, output } = options;
+  return withCluster(options, async ({ client, namespace: own }) => {
+    const namespace = allNamespaces ? undefined : own;
+    const [runs, schedules, policies, holds] = await Promise.all([
+      listRuns(client, { namespace, fieldSelector }).catch(explain),
+      ifReadable(client.list<RawObject>(SCHEDULES, { namespace })),
+      ifReadable(client.list<RawObject>(POLICIES)),
+      ifReadable(listHolds(client)),
+    ]);
+    const others = { schedules: schedules?.map(readSchedule), policies: policies?.map(readPolicy), holds };
+    const now = Date.now();
+    const all = overviewOf({ namespace, filtered: Boolean(fieldSelector), runs, ...others }, now);
+    print(output ? [serialize(output, all)] : overviewView(screenOf(), all, now));
+    return EXIT.ok;
+  });
+}

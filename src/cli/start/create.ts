@@ -1,0 +1,31 @@
+// The last steps of every command that creates a run.
+import { printable } from '../../api/text.ts';
+import type { RawRun } from '../../model/run.ts';
+import { createRun, qualifiedName, type Session } from '../cluster.ts';
+import { EXIT, type ExitCode } from '../exit.ts';
+import type { NewObject } from '../requester.ts';
+import { watchRun } from '../status/command.ts';
+import { print, serialize } from '../terminal/output.ts';
+import type { RunFlags } from './manifest.ts';
+
+export const isOffline = ({ dryRun, onServer }: RunFlags): boolean => dryRun === true && !onServer;
+
+export function printManifest(manifest: NewObject, { output = 'yaml' }: RunFlags): ExitCode {
+  print([serialize(output, manifest)]);
+  return EXIT.ok;
+}
+
+export async function createAndFollow(
+  cluster: Session,
+  manifest: NewObject,
+  options: RunFlags,
+  follow = (run: RawRun): Promise<ExitCode> => watchRun(cluster, run, options),
+): Promise<ExitCode> {
+  const { output, dryRun, watch } = options;
+  if (isOffline(options)) return printManifest(manifest, options);
+  const run = await createRun(cluster, manifest, { dryRun });
+  if (dryRun) return printManifest(manifest, options);
+  if (!output) print([printable(`${qualifiedName(run)} created`)]);
+  else if (!watch) print([serialize(output, run)]);
+  return watch ? follow(run) : EXIT.ok;
+}

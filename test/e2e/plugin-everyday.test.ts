@@ -1,0 +1,241 @@
+import { mkdtempSync, symlinkSync, writeFileSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { beforeAll, describe, expect, test } from '@jest/globals';
+import { parse } from 'yaml';
+import { HowTo } from '../sandbox/how-to.ts';
+import { Daemon, eventually, nodeList, PROJECT_ROOT, useSandbox } from '../sandbox/jest.ts';
+import { SYSTEM_NAMESPACE } from '../sandbox/product/names.ts';
+import { scheduleManifest } from './support/schedule.ts';
+
+const sandbox = useSandbox();
+const BUNDLE = join(PROJECT_ROOT, 'dist/nodereload.js');
+
+const plugin = (scope, [verb, ...args], options = {}) =>
+  sandbox.nodereload([verb, '-n', scope.namespace, ...args], { allowFailure: true, ...options });
+const labelsOf = (scope) => Object.entries(scope.selector.matchLabels)[0].join('=');
+const runsOf = (scope) => scope.api.list(scope.path('nodereloads'));
+const refusal = (words) => ({ code: 1, stderr: expect.stringContaining(words) });
+
+/** The program takes its standard input and error for a terminal. */
+const ASKS = 'process.stdin.isTTY = process.stderr.isTTY = true';
+const answering = (input) => ({
+  input,
+  env: { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(ASKS)}` },
+});
+
+describe('reboot', () => {
+  test.concurrent('reboots a Node as the impersonated user, and report has the record', async () => {
+    const scope = await sandbox.scope();
+    const [node] = await scope.addNodes(1, { kernelVersion: '6.8.0-50', nextKernelVersion: '6.8.0-51' });
+    expect(await plugin(scope, ['reboot', node.name, '--as=zoë'])).toMatchObject(refusal('"zoë" cannot create'));
+    expect(await plugin(scope, ['reboot', node.name, 'typo'])).toMatchObject(refusal('there is no Node typo'));
+    expect(await runsOf(scope)).toEqual([]);
+
+    expect(await plugin(scope, ['reboot', node.name, '--as=zoë', '--as-group=system:masters'])).toMatchObject({
+      code: 0,
+    });
+    expect(node.reboots).toMatchObject([{ cordoned: true }]);
+    const [{ metadata }] = await runsOf(scope);
+    expect(parse((await plugin(scope, ['report', metadata.name, '-o', 'yaml'])).stdout)).toMatchObject({
+      requestedBy: 'zoë',
+      nodes: [{ nodeID: node.name, outcome: 'Completed', kernelBefore: '6.8.0-50', kernelAfter: '6.8.0-51' }],
+    });
+  });
+
+  test.concurrent('takes the Nodes of a selector only on a yes', async () => {
+    const scope = await sandbox.scope();
+    const [a, b] = await scope.addNodes(3, (index) => ({ kernelVersion: index < 2 ? '6.8.0-9' : '6.8.0-51' }));
+    const args = ['reboot', '-l', labelsOf(scope), '--only-if-kernel-below', '6.8.0-51'];
+    expect(await plugin(scope, args, { input: 'y\n' })).toMatchObject(refusal('needs --yes'));
+    const declined = await plugin(scope, args, answering('\n'));
+    expect(declined).toMatchObject(refusal('Reboot up to 2 nodes? [y/N]'));
+    expect(declined.stderr).toContain(b.name);
+    expect(await runsOf(scope)).toEqual([]);
+
+    for (const node of [a, b]) node.set({ nextKernelVersion: '6.8.0-51' });
+    expect(await plugin(scope, args, answering('y\n'))).toMatchObject({ code: 0 });
+    expect(scope.ledger.rebootOrder).toEqual([a.name, b.name]);
+  });
+
+  test.concurrent('goes on after Ctrl-C, which says so', async () => {
+    const scope = await sandbox.scope();
+    const [node] = await scope.addNodes(1, { holdPending: ['reboot'] });
+    const watch = new Daemon(process.execPath, [BUNDLE, 'reboot', node.name, '-n', scope.namespace], sandbox.env);
+    await watch.waitUntil(() => watch.lines.some((line) => line.includes('Reloading')));
+    watch.signal('SIGINT');
+    expect(await watch.exited).toMatchObject({ signal: 'SIGINT' });
+    const [{ metadata }] = await runsOf(scope);
+    expect(watch.lines.join('\n')).toMatch(new RegExp(`The run goes on.*cancel ${metadata.name} -n`, 's'));
+    node.release();
+    await eventually(() => node.reboots.length === 1);
+  });
+});
+
+test.concurrent('hold drains a Node and keeps it until release, which finds the run in any namespace', async () => {
+  const scope = await sandbox.scope();
+  const [node, spare] = await scope.addNodes(2);
+  await scope.deployment('web', { on: [node, spare], startOn: [node] });
+  const args = ['hold', node.name, '--reason', 'Replace DIMM B2'];
+
+  expect(await plugin(scope, args)).toMatchObject({ code: 0, stdout: expect.stringContaining('is yours') });
+  expect([await node.isCordoned(), node.workloadPods]).toEqual([true, []]);
+  const [again, overview] = await Promise.all([plugin(scope, args), plugin(scope, ['status'])]);
+  expect(again).toMatchObject(refusal(`holds ${node.name} already`));
+  expect(overview.stdout).toMatch(new RegExp(`release ${node.name} when done.*HandedOver: Replace DIMM B2`, 's'));
+
+  await sandbox.nodereload(['release', node.name, '--watch']);
+  expect([await node.isCordoned(), node.reboots]).toEqual([false, []]);
+});
+
+test.concurrent('release calls off a hold whose drain has not ended', async () => {
+  const scope = await sandbox.scope();
+  const [node] = await scope.addNodes(1, { podsNeverStop: true });
+  await scope.deployment('web', { on: [node] });
+  await plugin(scope, ['hold', node.name, '--reason=Fan', '--no-watch']);
+  await eventually(() => node.isCordoned());
+  expect(await plugin(scope, ['release', node.name, '-w'])).toMatchObject({ code: 0 });
+  expect(await node.isCordoned()).toBe(false);
+});
+
+test.concurrent("a freeze keeps a schedule's run, started by hand, from its Nodes until unfreeze", async () => {
+  const scope = await sandbox.scope();
+  const [node] = await scope.addNodes(1);
+  const schedule = scheduleManifest('nightly', { action: 'Reboot', selector: scope.selector });
+  await scope.kubectl(['apply', '-f', '-'], { input: JSON.stringify(schedule) });
+  const frozen = await plugin(scope, ['freeze', '--reason', 'Incident 4711', '--for=2h', '-l', labelsOf(scope)]);
+  const [policy] = frozen.stdout.split(' ');
+  await eventually(
+    async () => (await scope.kubectl(['get', policy, '-o=jsonpath={.status.frozen}'])).stdout === 'true',
+  );
+
+  expect(await plugin(scope, ['start', 'now', '--from', 'schedule/nightly'])).toMatchObject({ code: 0 });
+  const run = await scope.getRun('now');
+  await run.waitForPhase('Waiting', { reason: 'Frozen' });
+  expect((await run.get()).metadata.ownerReferences).toMatchObject([{ name: 'nightly' }]);
+  expect(await plugin(scope, ['unfreeze', '-l', 'other=pool'])).toMatchObject({
+    stderr: expect.stringMatching(/still freezes .*Incident 4711/),
+  });
+  expect(node.reboots).toEqual([]);
+
+  await plugin(scope, ['unfreeze', '-l', labelsOf(scope)]);
+  await run.waitForPhase('Succeeded');
+  expect(node.reboots).toHaveLength(1);
+});
+
+test.concurrent('plan takes a folder with a schedule, and a policy that narrows its waves', async () => {
+  const scope = await sandbox.scope();
+  const nodes = await scope.addNodes(3);
+  const folder = mkdtempSync(join(sandbox.plane.dir, 'plan-'));
+  const windows = [{ start: '22:00', end: '22:01', timeZone: 'Asia/Tokyo' }];
+  const spec = { action: 'Reboot', selector: scope.selector, maxUnavailable: 3, windows };
+  const schedule = scheduleManifest('nightly', spec, { schedule: '0 22 * * *', timeZone: 'Asia/Tokyo' });
+  const policy = { ...schedule, kind: 'NodeReloadPolicy', spec: { selector: scope.selector, maxUnavailable: 2 } };
+  writeFileSync(join(folder, 'a.json'), JSON.stringify(schedule));
+  writeFileSync(join(folder, 'b.yaml'), JSON.stringify(policy));
+
+  const { code, stdout } = await plugin(scope, ['plan', '-f', folder, '-o', 'yaml']);
+  const [ofPolicy, ofSchedule] = stdout.split('\n---\n').map((text) => parse(text));
+  expect(ofPolicy).toMatchObject({ checkedBy: 'server', selected: 3, maxUnavailable: 2 });
+  expect(ofSchedule.timetable.nextTicks).toEqual(Array(5).fill(expect.stringMatching(/T13:00:00Z$/)));
+  expect(ofSchedule.waves.map((wave) => wave.nodes)).toEqual([[nodes[0].name, nodes[1].name], [nodes[2].name]]);
+  expect(ofSchedule.findings.map(({ reason }) => reason)).toEqual(['PolicyCap', 'WindowOpen']);
+  expect(code).toBe(0);
+  expect(await scope.api.list(scope.path('nodereloadschedules'))).toEqual([]);
+});
+
+test.concurrent('skip of a node that is not in need and is down lets the run go on', async () => {
+  const scope = await sandbox.scope();
+  const [old, fresh] = await scope.addNodes(2, (index) => ({ kernelVersion: `6.${index}`, nextKernelVersion: '6.1' }));
+  await fresh.setReady(false);
+  const onlyIf = { anyOf: [{ kernelVersionBelow: '6.1' }] };
+  const run = await scope.createRun({ action: 'Reboot', selector: scope.selector, onlyIf });
+  await run.waitForPhase('Waiting', { reason: 'BudgetExhausted' });
+
+  expect(await plugin(scope, ['skip', run.name, fresh.name])).toMatchObject({ code: 0 });
+  await run.waitForPhase('Succeeded');
+  expect(scope.ledger.rebootOrder).toEqual([old.name]);
+});
+
+test.concurrent('status sees that a failed node has recovered, and skip lifts the hold of a cancelled run', async () => {
+  const scope = await sandbox.scope();
+  const [a, b] = await scope.addNodes(2, { fail: { command: { exitCode: 1 } } });
+  const spec = { action: 'HostCommand', command: ['false'], drain: { enabled: true }, maxFailures: 1 };
+  const run = await scope.createRun({ ...spec, nodes: nodeList(a, b) });
+  await run.waitFor(({ failedNodes }) => failedNodes.length === 1);
+  await a.setReady(false);
+  expect((await plugin(scope, ['status', run.name])).stdout).not.toContain('healthy now');
+
+  await run.patch({ state: 'Paused' });
+  await a.setReady(true);
+  expect((await plugin(scope, ['status', run.name])).stdout).toMatch(
+    new RegExp(`Pending: ${b.name}\n.*${a.name} is healthy now, and can be retried`, 's'),
+  );
+
+  await run.patch({ state: 'Cancelled' });
+  await run.waitForPhase('Cancelled');
+  const holder = async () => (await a.node()).metadata.annotations?.['nodereload.io/held-by'];
+  expect(await holder()).toContain(run.name);
+  expect(await plugin(scope, ['skip', run.name, a.name])).toMatchObject({ code: 0 });
+  await eventually(async () => (await holder()) === undefined);
+  expect(await a.isCordoned()).toBe(true);
+});
+
+describe('kubectl', () => {
+  let env;
+  beforeAll(() => {
+    const folder = mkdtempSync(join(sandbox.plane.dir, 'bin-'));
+    for (const name of ['kubectl-nodereload', 'kubectl_complete-nodereload']) symlinkSync(BUNDLE, join(folder, name));
+    env = { PATH: [folder, sandbox.env.PATH].join(delimiter) };
+  });
+
+  test('completes the names of runs and nodes, and is silent when it cannot', async () => {
+    const scope = await sandbox.scope();
+    const [a, b] = await scope.addNodes(2);
+    const nodes = nodeList(a, b, 'x; reboot');
+    await scope.createRun({ action: 'Reboot', nodes, state: 'Paused' }, { name: 'kernel' });
+    const offers = async (...words) =>
+      (await sandbox.exec('kubectl', ['__complete', 'nodereload', ...words], { env })).stdout.trim().split('\n');
+
+    expect(
+      await Promise.all([
+        offers('status', '-n', scope.namespace, 'k'),
+        offers('skip', `--namespace=${scope.namespace}`, 'kernel', a.name, ''),
+        offers('reboot', b.name),
+        offers('status', '--context=none', ''),
+      ]),
+    ).toEqual([['kernel', ':4'], [b.name, ':4'], [b.name, ':4'], [':4']]);
+  });
+});
+
+// Last, since it takes the controller away.
+test("the manual leads out of a deletion of the controller's namespace", async () => {
+  const scope = await sandbox.scope();
+  const [done, unstarted, next] = await scope.addNodes(3);
+  done.set({ bootsNotReady: true });
+  unstarted.set({ holdPending: ['reboot'] });
+  const nodes = nodeList(done, unstarted, next);
+  const run = await scope.createRun({ action: 'Reboot', nodes, maxUnavailable: 2 });
+  await Promise.all([run.waitForStep(done, 'Reloading'), run.waitForStep(unstarted, 'Reloading')]);
+  await eventually(() => done.reboots.length === 1 && done.isUp);
+
+  await sandbox.killControllers();
+  await sandbox.kubectl(['delete', 'namespace', SYSTEM_NAMESPACE, '--wait=false']);
+  await eventually(async () => {
+    const { status } = await sandbox.api.get(`/api/v1/namespaces/${SYSTEM_NAMESPACE}`);
+    return status.conditions?.some(({ message }) => message.includes('nodereload.io/record-result')) === true;
+  });
+
+  const page = new HowTo(sandbox, 'recover-the-controller.md');
+  const wayOut = page.block('sh', 'kubectl patch').replace(/(?<=namespace[ /])nodereload\b/g, SYSTEM_NAMESPACE);
+  await sandbox.exec('sh', ['-ec', wayOut]);
+  await sandbox.installChart();
+  await sandbox.startController();
+  await done.setReady(true);
+  unstarted.release();
+  await run.waitFor(({ completedNodes }) => completedNodes.length === 2);
+  expect(scope.ledger.rebootOrder).toEqual([done.name, next.name]);
+  // Its Job has gone, and it waits out its nodeTimeout.
+  expect([await done.isCordoned(), await unstarted.isCordoned()]).toEqual([false, true]);
+  const { stdout } = await page.run('status --all-namespaces');
+  expect(stdout).toMatch(new RegExp(`${unstarted.name} +${scope.namespace}/${run.name} +Reloading`));
+});
