@@ -1,4 +1,4 @@
-// `npm run demo`: one run, from `kubectl apply` to `kubectl describe`, on a real control plane with simulated nodes.
+// `npm run demo`: a run of named nodes, then the nightly job, on a real control plane with simulated nodes.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { chmodSync, mkdirSync, symlinkSync } from 'node:fs';
@@ -9,11 +9,13 @@ import { screenOf } from '../../src/cli/terminal/screen.ts';
 import { addDemoWorkers } from './demo-cluster.ts';
 import { exec, installTools, PROJECT_ROOT, tool } from './index.ts';
 import { Sandbox } from './sandbox.ts';
+import type { Scope } from './scope.ts';
 import { messageOf } from './wait.ts';
 
 const MANIFEST = 'examples/reboot.yaml';
 const RUN = 'new-kernel';
 const WORKERS = 4;
+const SENTINEL = '/run/reboot-required';
 
 const { keep, fast, build } = new Command('npm run demo --')
   .description('Reboot simulated nodes on a real control plane, which listens on loopback only.')
@@ -48,8 +50,10 @@ async function installPlugin(): Promise<string> {
   return [folder, dirname(await tool('kubectl'))].join(delimiter);
 }
 
+const quoted = (text: string): string => `'${text.replaceAll("'", String.raw`'\''`)}'`;
+
 async function show(path: string, ...args: string[]): Promise<void> {
-  console.log(paint.bold(`\n$ kubectl ${args.join(' ')}`));
+  console.log(paint.bold(`\n$ kubectl ${args.map((arg) => (/^[\w./=-]+$/.test(arg) ? arg : quoted(arg))).join(' ')}`));
   const env = { ...sandbox.env, PATH: [path, sandbox.env.PATH].join(delimiter) };
   const child = spawn(await tool('kubectl'), args, { cwd: PROJECT_ROOT, env, stdio: ['ignore', 'inherit', 'inherit'] });
   const stop = (): boolean => child.kill();
@@ -62,14 +66,28 @@ async function show(path: string, ...args: string[]): Promise<void> {
 }
 
 function explainHowToJoin(path: string): void {
-  const quoted = (text: string): string => `'${text.replaceAll("'", String.raw`'\''`)}'`;
   console.log(`
 The cluster stays up until you press Ctrl-C here. In another terminal:
 
   export KUBECONFIG=${quoted(sandbox.plane.kubeconfig)}
   export PATH=${quoted(path)}:"$PATH"
-  kubectl get nodes,nr
+  kubectl get nodes,nr,nrs
   kubectl nodereload start again --action Reboot --nodes worker-1,worker-2 --watch`);
+}
+
+async function showNightlyJob(path: string, { machines, ledger }: Scope): Promise<void> {
+  const patched = machines.filter((_, index) => index % 2 === 1);
+  for (const machine of patched) machine.set({ files: [SENTINEL] });
+  const earlier = ledger.reboots.length;
+  console.log(
+    `\nNow the nightly job. An update leaves ${SENTINEL} on ${patched.map(({ name }) => name).join(' and ')}.`,
+  );
+  await show(path, 'apply', '-f', 'examples/nightly.yaml');
+  console.log(paint.dim('\nThe demo does not wait for 22:00: it removes the window, and starts the run by hand.'));
+  await show(path, 'patch', 'nrs', 'nightly', '--type=merge', '-p', '{"spec":{"template":{"spec":{"windows":null}}}}');
+  await show(path, 'nodereload', 'start', 'tonight', '--from', 'schedule/nightly', '--watch');
+  await show(path, 'get', 'nrs');
+  console.log(`\nThis time only these machines rebooted: ${ledger.rebootOrder.slice(earlier).join(', ')}.`);
 }
 
 async function demo(): Promise<void> {
@@ -91,6 +109,7 @@ async function demo(): Promise<void> {
   await (await scope.getRun(RUN)).waitForEvent('Succeeded');
   await show(path, 'describe', 'nr', RUN);
   console.log(`\nThe simulated machines rebooted in this order: ${scope.ledger.rebootOrder.join(', ')}.`);
+  await showNightlyJob(path, scope);
 
   if (!keep) return end(0);
   codeOnSignal = 0;
