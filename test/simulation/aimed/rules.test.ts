@@ -19,6 +19,13 @@ describe('nodes with the role etcd alone', () => {
   });
 });
 
+test('a pod that is Ready, and not yet available, waits while another is down', async () => {
+  const incidents: Incident[] = [{ at: 0, node: 1, what: { type: 'turnUnhealthy', ms: 15_000 } }];
+  const world = { seed: 3055, nodes: [{}, {}], workloads: { db: 3, web: 0, minReadySeconds: 4 } };
+  const outcome = await observe(schedule([{ action: 'RestartPod' }], incidents, world));
+  expect(outcome).toMatchObject({ ...succeeded, reloads: 3, fewest: { db: 2 } });
+});
+
 describe('a retried node that is held and healthy', () => {
   test.each<[string, NodePlan]>([
     ['another control-plane node', { controlPlane: true }],
