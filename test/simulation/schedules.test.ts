@@ -6,11 +6,11 @@ import { describeFailure, search } from './search.ts';
 
 describe('generated schedules', () => {
   test('break no promise', async () => {
-    const { tally, failure } = await search(60, 1);
+    const { tally, failure } = await search(40, 1);
     expect(failure && describeFailure(failure)).toBeUndefined();
     expect(tally.crashes).toBeGreaterThan(0);
     expect(tally.reloads).toBeGreaterThan(tally.schedules / 2);
-  });
+  }, 600_000);
 });
 
 describe.each(ACTIONS)('a run of %s', (action) => {

@@ -71,6 +71,14 @@ describe('a Node that comes back', () => {
     expect(outcome).toMatchObject({ ...succeeded, uncordons: [{ serving: ['agent', 'etcd'] }] });
   });
 
+  test('and has broken its DaemonSet pod fails its retry too, although it was never drained', async () => {
+    const runs = [{ ...reboot, flipDrain: true }];
+    const outcome = await observe(
+      schedule(runs, [afterwards({ type: 'retry' })], withAgent({ conduct: 'breaksPods' })),
+    );
+    expect(outcome).toMatchObject({ failures: ['node-0 ReloadTimeout', 'node-0 ReloadTimeout'], reloads: 1 });
+  });
+
   test('is uncordoned at once with daemonSets off', async () => {
     const outcome = await observe(schedule([{ ...reboot, health: { daemonSets: false } }], [], withAgent({})));
     expect(outcome).toMatchObject({ ...succeeded, uncordons: [{ serving: [] }] });

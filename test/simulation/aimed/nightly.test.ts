@@ -18,6 +18,15 @@ describe('onlyIf', () => {
     expect(outcome).toMatchObject({ ...succeeded, reloaded: ['node-0'] });
   });
 
+  test('fails no Node that another run drains during its check', async () => {
+    const runs: RunPlan[] = [
+      { action: 'HostCommand', nodes: [0], onlyIf: true },
+      { action: 'HostCommand', flipDrain: true },
+    ];
+    const outcome = await observe(schedule(runs, [], { ...cluster(2, { replicas: 2 }), seed: 3591 }));
+    expect(outcome).toMatchObject({ phases: ['Succeeded', 'Succeeded'], failures: [] });
+  });
+
   test('stops at a Node that is still in need afterwards', async () => {
     const outcome = await observe(schedule([ifNeeded], [], { ...cluster(2), nodes: [{ need: 'always' }, {}] }));
     expect(outcome).toMatchObject({ failures: ['node-0 StillNeeded'], reloads: 1, cordoned: [] });

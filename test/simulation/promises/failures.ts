@@ -41,17 +41,9 @@ function checkCause(world: World, debts: Debts, run: StoredRun, failed: Failed, 
   // A watch that is silent, with no sign of it, looks like a node that does nothing.
   if (ledger.silences.some(({ from, until }) => until - from > RECENT_MS && from < call.sentAt && until > startedAt))
     ledger.excuse(run, nodeID, 'a sound node failed', 'the watch had not reported it');
-  else if (reason === 'CheckFailed' && wasHeldByAnother(world, run, nodeID))
-    ledger.excuse(run, nodeID, 'a sound node failed', 'another run held it during its check');
   else if (ledger.lateWriteOf(run, nodeID))
     ledger.excuse(run, nodeID, 'a sound node failed', 'a status write landed after it was given up');
   else ledger.breach('no needless failure', `${run.metadata.name} failed ${nodeID} (${reason}): ${message}`);
-}
-
-/** The other run's drain evicts the check's pod, and its reboot kills it. */
-function wasHeldByAnother({ ledger }: World, { metadata }: StoredRun, nodeID: string): boolean {
-  const isOther = (uid: string) => uid !== metadata.uid && ledger.heldAt({ uid, nodeID }) < Infinity;
-  return [...ledger.runs.keys()].some(isOther);
 }
 
 function hasCause(world: World, debts: Debts, run: StoredRun, { nodeID, reason }: Failed): boolean {

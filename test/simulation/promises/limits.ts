@@ -19,7 +19,6 @@ export type Consequence =
 export type Cause =
   | 'it changed after the live check'
   | 'the watch had not reported it'
-  | 'another run held it during its check'
   | 'Instaclustr hid the operation'
   | 'a request landed after it was given up'
   | 'a status write landed after it was given up'
