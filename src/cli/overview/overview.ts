@@ -95,7 +95,10 @@ function needsOfRuns(runs: StoredRun[], { holds, filtered }: Seen, now: number):
     filtered === true ||
     runs.some((run) => run.defect === undefined && run.status?.activeNodes.length) ||
     holds?.some(({ run }) => !uids.has(run?.uid ?? '')) === true;
-  return runs.flatMap((run) => {
+  // A run that keeps a Node out of service is the more urgent.
+  const holders = new Set(holds?.map(({ run }) => run?.uid));
+  const byUrgency = runs.toSorted((a, b) => Number(holders.has(b.uid)) - Number(holders.has(a.uid)));
+  return byUrgency.flatMap((run) => {
     const { namespace, name, uid, schedule, createdAt } = run;
     const need = needOf(run, {
       now,

@@ -1,4 +1,3 @@
-import { Duration } from 'luxon';
 import type { Phase } from '../../api/nodereload/status.ts';
 import { count } from '../../api/text.ts';
 import { tintOf } from '../status/view.ts';
@@ -19,18 +18,12 @@ interface Table {
 
 /** A heading, a row, and the count of the others. */
 const LEAST_LINES = 3;
+const UNIT_MS = { d: 86_400_000, h: 3_600_000, m: 60_000 };
 
-/** In its largest unit, as `3h`. */
+/** Rounded to one unit, as `3h`. */
 function roughly(ms: number): string {
-  const { days, hours, minutes, seconds } = Duration.fromMillis(Math.max(ms, 0)).shiftTo(
-    'days',
-    'hours',
-    'minutes',
-    'seconds',
-  );
-  if (days >= 2) return `${days}d`;
-  if (days + hours > 0) return `${days * 24 + hours}h`;
-  return minutes > 0 ? `${minutes}m` : `${Math.floor(seconds)}s`;
+  const [unit, size] = Object.entries(UNIT_MS).find(([, one]) => ms >= one * 1.5) ?? ['s', 1000];
+  return `${Math.round(Math.max(ms, 0) / size)}${unit}`;
 }
 
 function tablesOf(screen: Screen, overview: Overview, now: number): Table[] {

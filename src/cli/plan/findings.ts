@@ -110,15 +110,16 @@ export function* aboutCaps(reconcile: Reconcile): Generator<Finding> {
   }
 }
 
-export function* aboutSpec({ spec }: Run, now: number): Generator<Finding> {
+export function* aboutSpec({ spec, schedule }: Run, now: number): Generator<Finding> {
   if (spec.state === 'Paused')
     yield finding('Waits', 'Paused', 'spec.state is Paused: no node starts until it is resumed.');
   if (spec.state === 'Cancelled')
     yield finding('Fails', 'Cancelled', 'spec.state is Cancelled: no node would ever start.');
 
   const { open, changesAt } = windowState(spec.windows, now);
-  const when =
-    changesAt === undefined ? undefined : `${shortTimestamp(changesAt)}, in ${formatDuration(changesAt - now)}`;
+  const distance = (ms: number): string =>
+    schedule ? `${formatDuration(ms)} after the tick` : `in ${formatDuration(ms)}`;
+  const when = changesAt === undefined ? undefined : `${shortTimestamp(changesAt)}, ${distance(changesAt - now)}`;
   if (open && when) yield finding('Note', 'WindowOpen', `A window is open until ${when}.`);
   else if (when) yield finding('Waits', 'OutsideWindow', `No window is open. The next opens at ${when}.`);
   else if (!open) yield finding('Blocks', 'OutsideWindow', 'No window ever opens.');

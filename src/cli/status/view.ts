@@ -115,7 +115,12 @@ function summary(screen: Screen, run: Run, status: Status, now: number, recovere
   const recovery = recoveryAdvice(run, status, recovered);
   const advice = adviceOn(run, status);
   const notices = advice ? [recovery ?? advice] : [noticeOf(status), recovery];
-  const sentences = notices.flatMap((notice) => (notice ? wrap(notice, screen.width, MESSAGE_LINES) : []));
+  // A command that does not fit behind its sentence gets a line of its own, so that it can be copied.
+  const partsOf = (notice: string): string[] =>
+    widest([notice]) > screen.width ? notice.split(/(?<=:) (?=kubectl )/) : [notice];
+  const sentences = notices
+    .flatMap((notice) => (notice ? partsOf(notice) : []))
+    .flatMap((part) => wrap(part, screen.width, MESSAGE_LINES));
   return [...lines, ...otherNodes(screen, status), ...sentences];
 }
 

@@ -4,10 +4,14 @@ import { createInterface } from 'node:readline';
 export function confirm(question: string): Promise<boolean> {
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   return new Promise((resolve) => {
-    terminal.once('close', () => resolve(false));
+    const unanswered = (): void => {
+      process.stderr.write('\n');
+      resolve(false);
+    };
+    terminal.once('close', unanswered);
     terminal.question(`${question} [y/N] `, (answer) => {
       resolve(/^y(es)?$/i.test(answer.trim()));
-      terminal.close();
+      terminal.off('close', unanswered).close();
     });
   });
 }

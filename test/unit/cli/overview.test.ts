@@ -101,6 +101,7 @@ test("a schedule's earlier failure needs a person only if it harmed a node", () 
   const harmless = { phase: 'Failed', failedNodes: [failed('a', { reason: 'DrainRefused' })] };
   const runs = [night('first', 0, broken), night('second', 1, harmless), night('third', 2, harmless)];
   expect(overview(runs).needs.map(({ name }) => name)).toEqual(['third', 'first']);
+  expect(overview(runs, { holds: [holdOf('a', 'first')] }).needs[0].name).toBe('first');
 });
 
 test('does not claim that all is well in what it may not list', () => {
