@@ -46,7 +46,8 @@ export function ownerFacts(caches: Caches, id: string): OwnerFacts {
     }),
   );
   const losses = caches.nodes.byIndex('awaits', id).map(({ name, cordoned, podRecord }) => {
-    return { nodeID: name, cordoned, lost: podRecord?.workloads.find((entry) => entry.id === id)?.lost ?? 0 };
+    const { lost = 0, ready = 0 } = podRecord?.workloads.find((entry) => entry.id === id) ?? {};
+    return { nodeID: name, cordoned, lost, ready };
   });
   return { workload, losses, pods: caches.pods.byIndex('ownerID', id) };
 }

@@ -52,8 +52,8 @@ export interface OwnerFacts {
   /** Absent if it is gone, or of a kind that we do not watch. `unscheduled` counts the Nodes that lack a DaemonSet's pod. */
   workload?: { name: string; desired: number; revision: string; unscheduled: number };
   pods: Pod[];
-  /** The held Nodes that have lost Ready pods of it. */
-  losses: { nodeID: string; lost: number; cordoned: boolean }[];
+  /** The held Nodes that have lost Ready pods of it, each with how many were Ready anywhere before that. */
+  losses: { nodeID: string; lost: number; ready: number; cordoned: boolean }[];
 }
 
 /** What runs on a Node. */

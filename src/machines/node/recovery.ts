@@ -75,7 +75,10 @@ function shortfallOf(
     ({ terminating, nodeName }) =>
       terminating && nodeName && isOthers(nodeName) && !drained.some((loss) => loss.nodeID === nodeName),
   );
-  const isShort = unscheduled.length + missing > drained.reduce((total, { lost }) => total + lost, stuck.length);
+  // What an earlier drain had taken before this node's record was made is not in that record, and excuses nothing.
+  const lostSince = (loss: OwnerFacts['losses'][number]): number =>
+    Math.max(0, loss.lost - Math.max(0, loss.ready - entry.ready));
+  const isShort = unscheduled.length + missing > drained.reduce((total, loss) => total + lostSince(loss), stuck.length);
   if (starting.length === 0 && !isShort) return undefined;
   return { homeless: isShort ? unscheduled.flatMap(({ unschedulable }) => unschedulable ?? []) : [] };
 }
