@@ -30,7 +30,7 @@ export const TRIGGER_RULES: StartRule[] = [
 /** Asked at a start and at a retry. The first objection is the one that status shows. */
 export const START_RULES: StartRule[] = [...STANDING_RULES, ...TRIGGER_RULES];
 /** For a retried node that stayed held and is reloaded already. Finishing it disrupts nothing. */
-export const RELOADED_RULES: StartRule[] = [freezes, otherHolder, earlierJobs];
+export const RELOADED_RULES: StartRule[] = [freezes, topology, otherHolder, earlierJobs];
 
 export function objectionTo(node: PendingNode, availability: Availability, rules: StartRule[]): Objection | undefined {
   const target = availability.world.target(node.nodeID);
