@@ -50,6 +50,8 @@ spec:
           type: string
           jsonPath: .status.message
           priority: 1
+      selectableFields:
+        - jsonPath: .status.phase
       schema:
         openAPIV3Schema:
           type: object

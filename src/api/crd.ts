@@ -48,6 +48,8 @@ export interface Kind {
   spec: z.ZodType;
   status: z.ZodType;
   columns: { name: string; type: string; jsonPath: string; priority?: number }[];
+  /** For `--field-selector`. Kubernetes 1.30 drops them, and serves the kind all the same. */
+  selectable?: string[];
 }
 
 export function resourceSchema({ resource, description, spec, status }: Kind): SchemaNode {
@@ -67,7 +69,7 @@ export function resourceSchema({ resource, description, spec, status }: Kind): S
 }
 
 export function customResourceDefinition(definition: Kind): { metadata: { name: string } } & Record<string, unknown> {
-  const { resource, scope, shortName, columns } = definition;
+  const { resource, scope, shortName, columns, selectable } = definition;
   const { kind, plural } = resource;
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
@@ -84,6 +86,7 @@ export function customResourceDefinition(definition: Kind): { metadata: { name: 
           storage: true,
           subresources: { status: {} },
           additionalPrinterColumns: columns,
+          ...(selectable && { selectableFields: selectable.map((jsonPath) => ({ jsonPath })) }),
           schema: { openAPIV3Schema: resourceSchema(definition) },
         },
       ],

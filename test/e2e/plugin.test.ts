@@ -188,6 +188,22 @@ describe('start and status', () => {
     expect(scope.ledger.reboots).toEqual([]);
   });
 
+  test.concurrent('status selects runs by their phase, or says that the server cannot', async () => {
+    const scope = await sandbox.scope();
+    const spec = { action: 'Reboot', nodes: nodeList(await scope.addNodes(1)) };
+    await Promise.all(
+      ['Paused', 'Cancelled'].map(async (state) =>
+        (await scope.createRun({ ...spec, state }, { name: state.toLowerCase() })).waitForPhase(state),
+      ),
+    );
+    const { stdout, stderr } = await plugin(scope, ['status', '--field-selector=status.phase=Paused', '-o=json']);
+    const { minor } = await scope.api.get('/version');
+    expect(stdout ? JSON.parse(stdout).runs.map(({ name }) => name) : stderr).toEqual(
+      minor === '30' ? expect.stringContaining('from Kubernetes 1.31') : ['paused'],
+    );
+    await expect(scope.createRun({ ...spec, attempt: 2 ** 53 })).rejects.toThrow('at most 9007199254740991');
+  });
+
   test.concurrent('a missing run is one line, with no escape from its name', async () => {
     const { code, stderr } = await sandbox.nodereload(['status', 'no\x1b[2Jpe'], { allowFailure: true });
     expect(stderr).toMatch(/^error: there is no run "no \[2Jpe" in namespace default; [ -~]+\n$/);

@@ -45,6 +45,9 @@ spec:
           type: string
           jsonPath: .status.message
           priority: 1
+      selectableFields:
+        - jsonPath: .status.phase
+        - jsonPath: .spec.action
       schema:
         openAPIV3Schema:
           type: object
@@ -848,6 +851,9 @@ spec:
                 attempt:
                   default: 1
                   description: Raise it to put failed nodes back at the head of the queue and resume a Failed run.
+                  x-kubernetes-validations:
+                    - rule: self <= 9007199254740991
+                      message: must be a whole number of at most 9007199254740991; raise it by one for each retry
                   type: integer
                   minimum: 1
                 doneNodes:
@@ -1356,6 +1362,8 @@ spec:
           type: string
           jsonPath: .status.message
           priority: 1
+      selectableFields:
+        - jsonPath: .status.phase
       schema:
         openAPIV3Schema:
           type: object

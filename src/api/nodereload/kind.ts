@@ -10,6 +10,7 @@ export const NODE_RELOAD: Kind = {
   description: 'One run through a queue of nodes, which reloads each of them safely and exactly once.',
   spec: specSchema,
   status: statusSchema,
+  selectable: ['.status.phase', '.spec.action'],
   columns: [
     { name: 'Action', type: 'string', jsonPath: '.spec.action' },
     { name: 'Phase', type: 'string', jsonPath: '.status.phase' },

@@ -239,7 +239,14 @@ export const specSchema = z
       .int()
       .min(1)
       .default(1)
-      .describe('Raise it to put failed nodes back at the head of the queue and resume a Failed run.'),
+      .meta({
+        description: 'Raise it to put failed nodes back at the head of the queue and resume a Failed run.',
+        // The controller cannot read a larger number exactly, and would stall the run.
+        ...rules({
+          rule: `self <= ${Number.MAX_SAFE_INTEGER}`,
+          message: `must be a whole number of at most ${Number.MAX_SAFE_INTEGER}; raise it by one for each retry`,
+        }),
+      }),
     doneNodes: z
       .array(nodeID)
       .max(MAX_NODES)

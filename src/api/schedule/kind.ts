@@ -16,6 +16,7 @@ export const SCHEDULE: Kind = {
   description: 'Creates a NodeReload at each tick of a cron line, as a CronJob creates a Job.',
   spec: scheduleSpecSchema,
   status: scheduleStatusSchema,
+  selectable: ['.status.phase'],
   columns: [
     { name: 'Schedule', type: 'string', jsonPath: '.spec.schedule' },
     { name: 'Zone', type: 'string', jsonPath: '.spec.timeZone', priority: 1 },

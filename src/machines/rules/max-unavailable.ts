@@ -9,6 +9,6 @@ export const maxUnavailable: StartRule = (node, availability) => {
   const outage = availability.against(node, availability.outage);
   const hasSlot = held.has(nodeID) || held.size < Math.min(limit, MAX_ACTIVE_NODES);
   if (hasSlot && (!healthy || countBesides(outage, nodeID) < limit)) return undefined;
-  const message = `${nodeID} is next, but maxUnavailable is ${limit} and ${describeBesides(outage, nodeID)}. Fix what is unavailable, skip it if it is failed or pending, or raise spec.maxUnavailable.`;
+  const message = `${nodeID} is next, but maxUnavailable is ${limit} and ${describeBesides(outage, nodeID)}. Fix what is unavailable, skip it, or raise spec.maxUnavailable.`;
   return { wait: { reason: 'BudgetExhausted', message } };
 };
