@@ -198,8 +198,9 @@ describe('start and status', () => {
     );
     const { stdout, stderr } = await plugin(scope, ['status', '--field-selector=status.phase=Paused', '-o=json']);
     const { minor } = await scope.api.get('/version');
+    const refusal = expect.stringContaining('from Kubernetes 1.31');
     expect(stdout ? JSON.parse(stdout).runs.map(({ name }) => name) : stderr).toEqual(
-      minor === '30' ? expect.stringContaining('from Kubernetes 1.31') : ['paused'],
+      minor === '30' ? refusal : ['paused'],
     );
     await expect(scope.createRun({ ...spec, attempt: 2 ** 53 })).rejects.toThrow('at most 9007199254740991');
   });
