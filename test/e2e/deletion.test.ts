@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { consistently, eventually, nodeIDs, pathOf } from '../sandbox/jest.ts';
 import type { Fault, Json, Machine, Run, Scope } from '../sandbox/jest.ts';
 import {
-  eventsOnNode,
+  cordonWarnings,
   expectHeldAndCordoned,
   expectUntouched,
   marksOn,
@@ -24,7 +24,7 @@ interface Trap {
 
 const HOOK = { command: ['true'] };
 const patchOf = (node: Machine, body: string): Json => ({ method: 'PATCH', path: node.path, body, times: 1 });
-const jobFor = (node: Machine): Json => ({ method: 'POST', path: '/jobs', body: node.name });
+const jobFor = (node: Machine): Json => ({ method: 'POST', path: /\/jobs\?(?!.*dryRun)/, body: node.name });
 
 const TRAPS: Record<string, Trap> = {
   Holding: { fault: (node) => proxy().hold(patchOf(node, 'held-by')) },
@@ -82,28 +82,37 @@ async function expectLeftCordoned(run: Run, node: Machine): Promise<void> {
   await eventually(async () => {
     expect(await marksOn(node)).toEqual({ ...UNMARKED, cordoned: true });
     expect(await run.jobs()).toEqual([]);
-    expect(await eventsOnNode(sandbox, node)).toMatchObject([
+    expect(await cordonWarnings(sandbox, node)).toMatchObject([
       { type: 'Warning', reason: 'LeftCordoned', message: expect.stringContaining(`kubectl uncordon ${node.name}`) },
     ]);
   });
 }
 
 describe('deleting a Node', () => {
-  test.concurrent.each([...UNTRIGGERED, ...TRIGGERED.slice(0, -1)])(
-    'in %s skips it, and the run goes on',
-    async (step) => {
-      const { run, node, next, fault } = await catchIn(step);
+  test.concurrent.each(['Triggering', 'Reloading', 'Settling'])('in %s fails it, and the run stops', async (step) => {
+    const { run, node, next, fault } = await catchIn(step);
 
-      await node.remove();
-      fault?.clear();
-      const status = await run.waitForPhase('Succeeded');
+    await node.remove();
+    fault?.clear();
+    const status = await run.waitForPhase('Failed');
 
-      expect(status.skippedNodes).toEqual([{ nodeID: node.name, reason: 'NodeRemoved' }]);
-      expect(nodeIDs(status.completedNodes)).toEqual([next.name]);
-      expect(next.reboots).toHaveLength(1);
-      await eventually(() => expectNothingLeft(run, next));
-    },
-  );
+    expect(status.failedNodes).toMatchObject([{ nodeID: node.name, reason: 'NodeLost' }]);
+    await expectUntouched(next);
+  });
+
+  // In its after hook the Node is back and healthy, so the reload did not destroy it.
+  test.concurrent.each([...UNTRIGGERED, 'AfterHook'])('in %s skips it, and the run goes on', async (step) => {
+    const { run, node, next, fault } = await catchIn(step);
+
+    await node.remove();
+    fault?.clear();
+    const status = await run.waitForPhase('Succeeded');
+
+    expect(status.skippedNodes).toEqual([{ nodeID: node.name, reason: 'NodeRemoved' }]);
+    expect(nodeIDs(status.completedNodes)).toEqual([next.name]);
+    expect(next.reboots).toHaveLength(1);
+    await eventually(() => expectNothingLeft(run, next));
+  });
 
   test.concurrent('in Releasing leaves it completed', async () => {
     const { run, node, next, fault } = await catchIn('Releasing');
@@ -166,7 +175,7 @@ describe('deleting a run', () => {
 
     await expectNothingLeft(run, node);
     expect(node.reboots).toMatchObject([{ cordoned: true }]);
-    expect(await eventsOnNode(sandbox, node)).toEqual([]);
+    expect(await cordonWarnings(sandbox, node)).toEqual([]);
     await expectUntouched(next);
   });
 

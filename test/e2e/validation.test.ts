@@ -208,6 +208,7 @@ test('every other field can be added, changed and removed', async () => {
     approvedStages: ['a', 'b'].slice(0, n),
     windows: [{ days: ['Sat'], start: `0${n}:00`, end: '24:00', timeZone: 'Europe/Berlin' }],
     gates: { blockingQueries: [{ name: 'q', query: `up == ${n}` }], blockingPods: { matchLabels: { job: `j${n}` } } },
+    silences: [{ matchers: [`severity="level-${n}"`] }],
     attempt: n + 1,
     skipNodes: ['a', 'b'].slice(0, n),
   });

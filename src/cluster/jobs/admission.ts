@@ -5,10 +5,11 @@ import { type Admitted, type Payload, payloadsOf } from '../../model/payloads.ts
 import { placementSchema } from '../../model/placement.ts';
 import { ProblemError } from '../../model/problem.ts';
 import type { Run } from '../../model/run.ts';
+import { messageOf } from '../../util/errors.ts';
 import type { RawJob } from '../caches/jobs.ts';
 import type { RawPod } from '../caches/pods.ts';
 import type { Cluster } from '../cluster.ts';
-import { isRejection } from '../problems.ts';
+import { isRejection, isWebhookRefusal } from '../problems.ts';
 import { jobAddress, jobManifest, type Task } from './manifest.ts';
 
 /** Tries our Jobs and their pods as dry runs. Admission may refuse or change only the pod, which would be after the drain. */
@@ -18,10 +19,10 @@ export class Admission {
 
   constructor(private readonly cluster: Cluster) {}
 
-  /** Throws if some pod is refused whatever its node. */
+  /** Throws if some pod is refused whatever its node. A policy that refuses a made-up node may take a real one. */
   async preflight(run: Run, payloads = payloadsOf(run)): Promise<void> {
     const pending = run.status?.pendingNodes ?? [];
-    const nodeIDs = new Set([pending[0]?.nodeID, pending.at(-1)?.nodeID, 'preflight'].filter((id) => id !== undefined));
+    const nodeIDs = new Set(['preflight', pending[0]?.nodeID, pending.at(-1)?.nodeID].filter((id) => id !== undefined));
     for (const payload of payloads) {
       const refusals: string[] = [];
       for (const nodeID of nodeIDs) {
@@ -41,7 +42,15 @@ export class Admission {
     const distinct = onNode.filter(
       (payload) => payload.podTemplate ?? payload === onNode.find(({ podTemplate }) => !podTemplate),
     );
-    const results = await Promise.all(distinct.map((payload) => this.admit(run, payload, nodeID)));
+    const results = await Promise.all(
+      distinct.map((payload) =>
+        this.admit(run, payload, nodeID).catch((error: unknown): Admitted => {
+          // A webhook that fails for this Node alone must not keep its slot from the others.
+          if (!isWebhookRefusal(error)) throw error;
+          return { payload, refusal: `the pod for ${payload.field} is not admitted: ${messageOf(error)}` };
+        }),
+      ),
+    );
     await this.preflight(
       run,
       results.flatMap(({ payload, refusal }) => (refusal === undefined ? [] : payload)),

@@ -60,7 +60,7 @@ export function waitForMessage(run: Run, text: string): Promise<Json> {
   return run.waitFor(({ message }) => message.includes(text), { what: `the message "${text}"` });
 }
 
-export async function eventsOnNode(sandbox: Sandbox, { name }: Machine): Promise<Json[]> {
-  const fieldSelector = `involvedObject.kind=Node,involvedObject.name=${name}`;
+export async function cordonWarnings(sandbox: Sandbox, { name }: Machine): Promise<Json[]> {
+  const fieldSelector = `involvedObject.kind=Node,involvedObject.name=${name},reason=LeftCordoned`;
   return sandbox.api.list(pathOf('events'), { fieldSelector });
 }
