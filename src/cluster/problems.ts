@@ -30,9 +30,3 @@ export function problemOf(error: unknown): Problem {
   if (error instanceof NotLeadingError) return { class: 'API', reason: 'NotLeading', message };
   return { class: 'Unexpected', reason: 'InternalError', message };
 }
-
-/** Waits for all the work, and only then fails with the first error, so that one failure costs no other its turn. */
-export async function settleAll(work: Promise<unknown>[]): Promise<void> {
-  const failed = (await Promise.allSettled(work)).find((result) => result.status === 'rejected');
-  if (failed) throw failed.reason;
-}

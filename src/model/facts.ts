@@ -202,7 +202,7 @@ export interface World {
   /** The active nodes of the other runs that drain. */
   otherDrains(): { run: string; nodes: ActiveNode[] }[];
   /** The pods without a Node that its drain has displaced, or that hold it up through a PDB. */
-  homelessPods(nodeID: string): Placement[];
+  unschedulablePods(nodeID: string): Placement[];
   podRecord(nodeID: string): PodRecord | undefined;
   /** A pod on this Node that `gates.blockingPods` selects. */
   blockingPod(nodeID: string): string | undefined;

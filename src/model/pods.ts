@@ -41,8 +41,8 @@ export interface PodFacts extends Pod {
   /** It is terminating, or its eviction has been accepted. */
   leaving: boolean;
   pdbs: { id: string; name: string; allowed: number }[];
-  /** What refused its last eviction, and when to try again. `homeless` are the pods of its PDB that have no Node. */
-  blocked?: { message: string; retryAt: number; byPDB: boolean; homeless: Placement[] };
+  /** What refused its last eviction, and when to try again. `unschedulable` are the pods of its PDB that have no Node. */
+  blocked?: { message: string; retryAt: number; byPDB: boolean; unschedulable: Placement[] };
   /** Its volumes, once its claims have been looked up. */
   volumes?: string[];
 }

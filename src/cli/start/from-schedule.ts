@@ -1,6 +1,7 @@
 import type { Spec } from '../../api/nodereload/spec.ts';
 import { SCHEDULES } from '../../api/schedule/kind.ts';
-import { runManifest, tickOfRun } from '../../machines/schedule/template.ts';
+import { tickOfRun } from '../../machines/schedule/run-names.ts';
+import { runManifest } from '../../machines/schedule/template.ts';
 import { readSchedule } from '../../model/schedule.ts';
 import type { RawObject } from '../../model/stored.ts';
 import type { Session } from '../cluster.ts';

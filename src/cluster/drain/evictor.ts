@@ -83,7 +83,7 @@ export class Evictor {
     return {
       message: `the eviction of pod ${keyOf(pod)} is blocked by ${block.cause}`,
       byPDB: block.byPDB,
-      homeless: block.byPDB ? this.pdbs.homeless(pdbs) : [],
+      unschedulable: block.byPDB ? this.pdbs.homeless(pdbs) : [],
       retryAt: mayPass && standingOf(pod, pdbs) !== block.standing ? 0 : block.retryAt,
     };
   }

@@ -4,11 +4,12 @@ import type { Refusal } from '../../model/facts.ts';
 import type { Placement } from '../../model/placement.ts';
 import type { NodePodFacts, PodRef } from '../../model/pods.ts';
 import { formatRunRef, type Run } from '../../model/run.ts';
+import { settleAll } from '../../util/promises.ts';
 import type { CachedNode } from '../caches/nodes.ts';
 import type { Cluster } from '../cluster.ts';
 import { getLive, listLive } from '../live.ts';
 import { ownerFacts } from '../pod-owners.ts';
-import { problemOf, settleAll } from '../problems.ts';
+import { problemOf } from '../problems.ts';
 import type { Evictor } from './evictor.ts';
 import { Volumes } from './volumes.ts';
 
@@ -37,10 +38,12 @@ export class NodePods {
     };
   }
 
-  homeless(nodeID: string): Placement[] {
+  unschedulable(nodeID: string): Placement[] {
     const { nodes, pods } = this.cluster.caches;
     const displaced = nodes.get(nodeID)?.podRecord?.drain?.owners.flatMap((id) => pods.byIndex('ownerID', id)) ?? [];
-    const blocking = pods.byIndex('node', nodeID).flatMap((pod) => this.evictor.facts(pod).blocked?.homeless ?? []);
+    const blocking = pods
+      .byIndex('node', nodeID)
+      .flatMap((pod) => this.evictor.facts(pod).blocked?.unschedulable ?? []);
     return [...displaced.flatMap(({ unschedulable }) => unschedulable ?? []), ...blocking];
   }
 

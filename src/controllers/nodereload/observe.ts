@@ -64,7 +64,7 @@ export class Observer {
           .contenders(run)
           .map((other) => ({ run: other, world: () => this.world(other, blankMemory(runner)) })),
       otherDrains: () => this.claims.otherDrains(run),
-      homelessPods: (nodeID) => this.toolkit.nodePods.homeless(nodeID),
+      unschedulablePods: (nodeID) => this.toolkit.nodePods.unschedulable(nodeID),
       podRecord: (nodeID) => cluster.caches.nodes.get(nodeID)?.podRecord,
       marked: () => this.marked(run),
       blockingPod: (nodeID) => this.blockingPod(run, nodeID),

@@ -1,13 +1,13 @@
 import { TICK_FINALIZER } from '../../api/constants.ts';
 import { runWatch, scheduleWatch, type Watch, watchOf } from '../../cluster/caches/caches.ts';
 import { scheduleKey, scheduleKeyOfRun } from '../../cluster/caches/schedules.ts';
-import { settleAll } from '../../cluster/problems.ts';
 import { hasCode } from '../../kube/client/errors.ts';
 import { NODES } from '../../kube/client/resources.ts';
 import { WorkQueue } from '../../kube/runtime/work-queue.ts';
-import { labelInRunName } from '../../machines/schedule/template.ts';
+import { labelInRunName } from '../../machines/schedule/run-names.ts';
 import type { Problem } from '../../model/problem.ts';
 import { parseRunRef, type StoredRun } from '../../model/run.ts';
+import { settleAll } from '../../util/promises.ts';
 import type { Controller, ControllerContext } from '../manager/controller.ts';
 import { reportError } from '../manager/report-error.ts';
 import type { ScheduleMetrics } from './metrics.ts';

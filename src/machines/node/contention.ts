@@ -47,10 +47,10 @@ function endsByItself({ step, deadline, triggeredAt, committed }: ActiveNode): b
   return triggeredAt ? deadline !== undefined : !(committed && stepOf({ step }).triesTrigger);
 }
 
-function forRoom({ world }: Reconcile, neighbours: Neighbour[], homeless: Placement[]): Contention {
+function forRoom({ world }: Reconcile, neighbours: Neighbour[], unschedulable: Placement[]): Contention {
   const couldHouse = (nodeID: string): boolean => {
     const { labels = {}, os } = world.target(nodeID) ?? {};
-    return homeless.some((pod) => !misfit(pod, nodeID, labels, os));
+    return unschedulable.some((pod) => !misfit(pod, nodeID, labels, os));
   };
   const cordoned = neighbours.filter((node) => stepOf(node).cordoned && endsByItself(node) && couldHouse(node.nodeID));
   // A triggered node makes room by itself.
@@ -85,7 +85,7 @@ export function drainContention(
   const room = forRoom(
     reconcile,
     neighbours,
-    blocked.flatMap((pod) => pod.blocked?.homeless ?? []),
+    blocked.flatMap((pod) => pod.blocked?.unschedulable ?? []),
   );
   return { ...room, behind: ahead?.nodeID ?? room.behind };
 }
@@ -93,9 +93,9 @@ export function drainContention(
 export function recoveryContention(
   reconcile: Reconcile,
   nodeID: string,
-  { homeless }: Recovery,
+  { unschedulable }: Recovery,
 ): Contention | undefined {
-  return homeless.length > 0 ? forRoom(reconcile, neighboursOf(reconcile, nodeID), homeless) : undefined;
+  return unschedulable.length > 0 ? forRoom(reconcile, neighboursOf(reconcile, nodeID), unschedulable) : undefined;
 }
 
 /** A pod whose PDB is used up while the run restarts another waits for that one. */

@@ -17,7 +17,7 @@ export interface Recovery {
   /** Some pod that the drain displaced has no Node, whether or not it is waited for. */
   stranded: boolean;
   /** The pods that are waited for and have no Node. */
-  homeless: Placement[];
+  unschedulable: Placement[];
   /** When patience ends. */
   changesAt: number;
 }
@@ -47,7 +47,7 @@ function shortfallOf(
   entry: WorkloadRecord,
   { workload, pods, losses }: OwnerFacts,
   scene: Scene,
-): Pick<Recovery, 'homeless'> | undefined {
+): Pick<Recovery, 'unschedulable'> | undefined {
   const { nodeID, facts, world, patient } = scene;
   // It was deleted or rolled.
   if (entry.revision !== undefined && entry.revision !== workload?.revision) return undefined;
@@ -80,7 +80,7 @@ function shortfallOf(
     Math.max(0, loss.lost - Math.max(0, loss.ready - entry.ready));
   const isShort = unscheduled.length + missing > drained.reduce((total, loss) => total + lostSince(loss), stuck.length);
   if (starting.length === 0 && !isShort) return undefined;
-  return { homeless: isShort ? unscheduled.flatMap(({ unschedulable }) => unschedulable ?? []) : [] };
+  return { unschedulable: isShort ? unscheduled.flatMap(({ unschedulable }) => unschedulable ?? []) : [] };
 }
 
 export function assessRecovery(
@@ -107,7 +107,7 @@ export function assessRecovery(
           .owner(id)
           .pods.some((pod) => pod.unschedulable && isLive(pod) && !drain.pending?.includes(shortID(pod.uid))),
       ) === true,
-    homeless: short.flatMap(({ homeless }) => homeless),
+    unschedulable: short.flatMap(({ unschedulable }) => unschedulable),
     changesAt,
   };
 }

@@ -7,10 +7,10 @@ import type { StartRule } from './rule.ts';
 export const starvedNodes: StartRule = ({ nodeID, target }, { run, world, active, reconcile, anyStarved }) => {
   if (!run.settings.drain.enabled || !anyStarved) return undefined;
   const isInTheWayOf = (starved: string): boolean => {
-    const homeless = world.homelessPods(starved);
-    // Between two of its evictions none is homeless, and the node that was given back must not start again.
-    if (homeless.length === 0) return active.has(starved) && !active.has(nodeID);
-    return homeless.some((pod) => !misfit(pod, nodeID, target?.labels ?? {}, target?.os));
+    const unschedulable = world.unschedulablePods(starved);
+    // Between two of its evictions none is unschedulable, and the node that was given back must not start again.
+    if (unschedulable.length === 0) return active.has(starved) && !active.has(nodeID);
+    return unschedulable.some((pod) => !misfit(pod, nodeID, target?.labels ?? {}, target?.os));
   };
   const other = neighboursOf(reconcile, nodeID).find(
     (node) => node.starved && (node.older || isCommitted(node)) && isInTheWayOf(node.nodeID),

@@ -7,7 +7,8 @@ import { assess } from '../node/assess.ts';
 import { type Reservations, reserve } from '../node/contention.ts';
 import { completedEvent, failedEvent, requeuedEvent, skippedEvent } from '../node/events.ts';
 import { kernelOf } from '../status/size.ts';
-import { putAtHead, queueEntry, type Reconcile, stopOf } from './reconcile.ts';
+import { putAtHead, queueEntry } from './entries.ts';
+import { type Reconcile, stopOf } from './reconcile.ts';
 
 const ANOTHER_ZONE = 'Another zone is being reloaded.';
 

@@ -6,7 +6,7 @@ import type { Effect, RunEvent } from '../../model/effects.ts';
 import type { World } from '../../model/facts.ts';
 import type { DefectiveRun, Run } from '../../model/run.ts';
 import { conditionsOf } from '../status/conditions.ts';
-import { boundMessages, MESSAGE_BYTES } from '../status/size.ts';
+import { boundMessages, MESSAGE_BYTES } from '../status/messages.ts';
 import { withStallNotice } from '../status/stall.ts';
 import { phaseEvent, resumedEvent, summarize } from '../status/summary.ts';
 import { cleanUp } from './cleanup.ts';

@@ -43,22 +43,22 @@ function inSelectorOrder(spec: Spec, candidates: Candidate[]): Candidate[] {
   return keyed.map(({ candidate }) => candidate);
 }
 
-function intoStages(spec: Spec, nodes: Candidate[], total: number): { queue: PendingNode[]; homeless: string[] } {
-  if (!spec.stages) return { queue: nodes.map(({ nodeID, group }) => ({ nodeID, group })), homeless: [] };
+function intoStages(spec: Spec, nodes: Candidate[], total: number): { queue: PendingNode[]; unassigned: string[] } {
+  if (!spec.stages) return { queue: nodes.map(({ nodeID, group }) => ({ nodeID, group })), unassigned: [] };
   const stages = spec.stages.map((stage) => ({
     ...stage,
     room: stage.count === undefined ? total : resolveAmount(stage.count, total, 1),
     members: [] as PendingNode[],
   }));
-  const homeless: string[] = [];
+  const unassigned: string[] = [];
   for (const { nodeID, labels, group } of nodes) {
     const stage = stages.find(
       ({ room, members, selector }) => members.length < room && matches(selector ?? {}, labels),
     );
     if (stage) stage.members.push({ nodeID, stage: stage.name, group });
-    else homeless.push(nodeID);
+    else unassigned.push(nodeID);
   }
-  return { queue: stages.flatMap(({ members }) => members), homeless };
+  return { queue: stages.flatMap(({ members }) => members), unassigned };
 }
 
 /** Resolves a spec, once, against the nodes that exist. For a spec that `specFault` accepts. */
@@ -74,14 +74,14 @@ export function makePlan(spec: Spec, candidates: Candidate[], answers?: Answers)
   if (total > MAX_NODES) return { fault: `${source} matches ${total} nodes, and a run takes ${MAX_NODES}; narrow it` };
 
   const needOf = ({ nodeID }: Candidate): Answer['need'] => answers?.get(nodeID)?.need ?? 'yes';
-  const { queue, homeless } = intoStages(
+  const { queue, unassigned } = intoStages(
     spec,
     nodes.filter((node) => needOf(node) === 'yes'),
     total,
   );
-  if (homeless.length > 0) {
+  if (unassigned.length > 0) {
     return {
-      fault: `spec.stages has no room for ${count(homeless.length, 'node')} (${listSome(homeless)}); end it with a stage that has no selector and no count`,
+      fault: `spec.stages has no room for ${count(unassigned.length, 'node')} (${listSome(unassigned)}); end it with a stage that has no selector and no count`,
     };
   }
   // A missing node takes no canary's place. Should it turn up for a retry, it goes with the last stage.

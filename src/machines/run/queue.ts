@@ -1,10 +1,9 @@
-import { timestamp } from '../../api/duration.ts';
-import type { ActiveNode, PendingNode } from '../../api/nodereload/status.ts';
-import type { World } from '../../model/facts.ts';
+import type { PendingNode } from '../../api/nodereload/status.ts';
 import { assess } from '../node/assess.ts';
 import { Availability, nodesAtOnce } from '../rules/availability.ts';
 import { objectionTo, RELOADED_RULES, START_RULES } from '../rules/rules.ts';
-import { queueEntry, type Reconcile, type Wait } from './reconcile.ts';
+import { firstEntry } from './entries.ts';
+import type { Reconcile, Wait } from './reconcile.ts';
 import { currentStage, stageOf } from './stages.ts';
 
 export interface Selection {
@@ -50,9 +49,4 @@ export function selectNodes(reconcile: Reconcile): Selection {
 export function isReloaded(reconcile: Reconcile, node: PendingNode): boolean {
   if (!node.held || !node.baseline) return false;
   return assess(reconcile, firstEntry(node, reconcile.status.attempt, reconcile.world)).progress.state === 'done';
-}
-
-export function firstEntry(node: PendingNode, attempt: number, world: World): ActiveNode {
-  const uid = world.target(node.nodeID)?.uid;
-  return { ...queueEntry(node), step: 'Holding', uid, attempt, startedAt: timestamp(world.now) };
 }

@@ -1,4 +1,4 @@
-import type { PendingNode, Status } from '../../api/nodereload/status.ts';
+import type { Status } from '../../api/nodereload/status.ts';
 import type { Effect, RunEvent } from '../../model/effects.ts';
 import type { World } from '../../model/facts.ts';
 import type { Problem } from '../../model/problem.ts';
@@ -82,17 +82,4 @@ export function hasTooManyFailures({ run, status }: Reconcile): boolean {
   const failed = [...status.failedNodes, ...status.activeNodes.flatMap((node) => node.failure ?? [])];
   const counted = failed.filter(({ reason }) => countsAsFailure(run.spec, reason)).length;
   return counted > resolveAmount(run.spec.maxFailures, status.totalNodes, 0);
-}
-
-/** What a node takes along from list to list, as long as it may yet be reloaded. */
-export function queueEntry(node: PendingNode): PendingNode {
-  const { nodeID, stage, group, baseline, checkedBoot, kernelBefore, held } = node;
-  return { nodeID, stage, group, baseline, checkedBoot, kernelBefore, held };
-}
-
-/** Held nodes go first: they take up the slots that the nodes behind them need. */
-export function putAtHead(queue: PendingNode[], nodes: PendingNode[]): PendingNode[] {
-  if (nodes.length === 0) return queue;
-  const all = [...nodes.map(queueEntry), ...queue];
-  return [...all.filter((node) => node.held), ...all.filter((node) => !node.held)];
 }

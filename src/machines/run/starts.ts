@@ -3,8 +3,9 @@ import { skippedEvent } from '../node/events.ts';
 import { hasRoomForKernels, kernelOf } from '../status/size.ts';
 import { advanceNodes } from './active-nodes.ts';
 import { clearance } from './dependencies.ts';
+import { firstEntry } from './entries.ts';
 import { mustYield } from './fairness.ts';
-import { firstEntry, selectNodes } from './queue.ts';
+import { selectNodes } from './queue.ts';
 import type { Clearance, Reconcile } from './reconcile.ts';
 import { advanceStages } from './stages.ts';
 

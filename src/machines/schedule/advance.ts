@@ -4,14 +4,15 @@ import { clip } from '../../api/text.ts';
 import { describeProblem, type Problem } from '../../model/problem.ts';
 import type { Run, StoredRun } from '../../model/run.ts';
 import type { Schedule } from '../../model/schedule.ts';
+import { MESSAGE_BYTES } from '../status/messages.ts';
 import { readinessConditions } from '../status/readiness.ts';
-import { MESSAGE_BYTES } from '../status/size.ts';
 import { harm, invalidSpec, leftover, longWait, type Summary, takenName } from './blocks.ts';
 import { noTicks, type Ticks, ticksOf } from './due.ts';
 import { settle } from './machine.ts';
+import { runNameOf, tickOfRun } from './run-names.ts';
 import { findingsOf, isUnfinished, oldestFirst, prunable } from './runs.ts';
 import { activeSummary, changeEvents, idleSummary, type ScheduleEvent, suspendedSummary } from './summary.ts';
-import { type RunManifest, runNameOf, scheduleFault, tickManifest, tickOfRun } from './template.ts';
+import { type RunManifest, scheduleFault, tickManifest } from './template.ts';
 import { trackWait, type WaitState } from './waits.ts';
 
 export interface ScheduleFacts {

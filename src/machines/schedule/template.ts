@@ -1,12 +1,12 @@
 // From a schedule's template to its runs.
 import { NODE_RELOADS, SCHEDULE_LABEL, TICK_FINALIZER } from '../../api/constants.ts';
-import { timestamp } from '../../api/duration.ts';
 import { type Spec, specSchema } from '../../api/nodereload/spec.ts';
 import { SCHEDULES } from '../../api/schedule/kind.ts';
 import type { ScheduleSpec } from '../../api/schedule/spec.ts';
 import { labelKeyFault, selectorFault } from '../../api/selector.ts';
 import { scheduleLabelOf } from '../../model/schedule.ts';
 import { specFault } from '../run/spec-faults.ts';
+import { runNameOf } from './run-names.ts';
 import { timetableFault } from './ticks.ts';
 
 export interface RunManifest {
@@ -44,25 +44,6 @@ export function scheduleFault(spec: ScheduleSpec, now: number): string | undefin
   const inAnnotations = Object.keys(annotations).map((key) => labelKeyFault(key.toLowerCase()));
   if (inAnnotations.some(Boolean)) return `spec.template.metadata.annotations: ${inAnnotations.find(Boolean)}`;
   return timetableFault(spec, now) ?? specFault(runSpecOf(spec))?.replace(/^spec\b/, 'spec.template.spec');
-}
-
-/** `nightly-20301220-2100`. The time is in UTC, where none comes twice. */
-export function runNameOf(scheduleName: string, tick: number): string {
-  const time = timestamp(tick).slice(0, 16).replace(/[-:]/g, '').replace('T', '-');
-  return `${scheduleLabelOf(scheduleName)}-${time}`;
-}
-
-const RUN_NAME = /^(.+)-(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)$/;
-
-/** The label of the schedule that would give a run this name. */
-export function labelInRunName(runName: string): string | undefined {
-  return RUN_NAME.exec(runName)?.[1];
-}
-
-/** The tick that a run is named for. It is read from the name because nobody can edit that. */
-export function tickOfRun(scheduleName: string, runName: string): number | undefined {
-  const tick = Date.parse(runName.replace(RUN_NAME, '$2-$3-$4T$5:$6Z'));
-  return !Number.isNaN(tick) && runNameOf(scheduleName, tick) === runName ? tick : undefined;
 }
 
 /** A run of this schedule under any name. It counts as the schedule's own, and stands for no tick. */

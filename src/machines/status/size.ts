@@ -1,17 +1,14 @@
-// A status write must always fit in etcd: plans are measured before they start, and messages share an allowance.
+// A status write must always fit in etcd, so a plan is measured at its largest before it starts.
 import { MAX_ACTIVE_NODES } from '../../api/constants.ts';
 import type { Spec } from '../../api/nodereload/spec.ts';
 import { type PendingNode, plannedNodes, type Status } from '../../api/nodereload/status.ts';
 import { TRAITS } from '../../api/nodereload/traits.ts';
 import { clip, storedBytes } from '../../api/text.ts';
 import type { TargetFacts } from '../../model/facts.ts';
+import { ALL_MESSAGES_BYTES } from './messages.ts';
 
 /** etcd takes 1.5 MiB. The rest is left for metadata. */
 export const OBJECT_BYTES = 1_540_000;
-export const MESSAGE_BYTES = 1024;
-const ALL_MESSAGES_BYTES = 24_000;
-/** Within `FIXED_BYTES`. */
-const ALL_OWNERS_BYTES = 4000;
 /** Conditions, stages and the other fields whose size does not grow with the plan. */
 const FIXED_BYTES = 20_000;
 const COMPLETED_BYTES = 92;
@@ -45,43 +42,4 @@ export function hasRoomForKernels(spec: Spec, status: Status): boolean {
 
 export function kernelOf(target: TargetFacts | undefined): string | undefined {
   return target?.kernel && clip(target.kernel, KERNEL_BYTES);
-}
-
-/** Clips messages in turn: each to its own limit, and to nothing once their shared allowance is spent. */
-function allowance(): (message: string) => string {
-  let left = ALL_MESSAGES_BYTES;
-  return (message) => {
-    const kept = message === '' || left === 0 ? '' : clip(message, Math.min(left, MESSAGE_BYTES));
-    left = kept === '' && message !== '' ? 0 : left - storedBytes(kept);
-    return kept;
-  };
-}
-
-export function boundMessages(status: Status): Status {
-  const [ofFailure, ofWait] = [allowance(), allowance()];
-  let ownerBytes = ALL_OWNERS_BYTES;
-  // A node whose workloads did not recover lists them. Once the allowance is spent, it keeps the first.
-  const withFewOwners = <Node extends PendingNode>(node: Node): Node => {
-    const [first = '', ...rest] = node.baseline?.owners?.split(',') ?? [];
-    if (rest.length === 0) return node;
-    ownerBytes -= rest.join().length + 1;
-    return ownerBytes >= 0 ? node : { ...node, baseline: { owners: first } };
-  };
-  const operation = status.currentOperationStatus;
-  return {
-    ...status,
-    message: clip(status.message, MESSAGE_BYTES),
-    conditions: status.conditions.map((condition) => ({
-      ...condition,
-      message: clip(condition.message, MESSAGE_BYTES),
-    })),
-    currentOperationStatus:
-      operation && Object.fromEntries(Object.entries(operation).map(([key, text]) => [key, text && clip(text, 512)])),
-    failedNodes: status.failedNodes.map((node) => ({ ...withFewOwners(node), message: ofFailure(node.message) })),
-    activeNodes: status.activeNodes.map((node) => ({
-      ...withFewOwners(node),
-      message: ofWait(node.message ?? '') || undefined,
-      failure: node.failure && { ...node.failure, message: ofFailure(node.failure.message) },
-    })),
-  };
 }

@@ -2,7 +2,7 @@ import { shortTimestamp } from '../../api/duration.ts';
 import { statusSchema } from '../../api/nodereload/status.ts';
 import { clip } from '../../api/text.ts';
 import { describeProblem } from '../../model/problem.ts';
-import { MESSAGE_BYTES } from './size.ts';
+import { MESSAGE_BYTES } from './messages.ts';
 
 /** A status with a notice that the run is stalled by a bug or by corruption. The evidence stays as it is. */
 export function withStallNotice(

@@ -2,7 +2,8 @@ import { expect, test } from '@jest/globals';
 import { specSchema } from '../../../../src/api/nodereload/spec.ts';
 import { makePlan } from '../../../../src/machines/run/plan.ts';
 import { specFault } from '../../../../src/machines/run/spec-faults.ts';
-import { boundMessages, worstCaseBytes } from '../../../../src/machines/status/size.ts';
+import { boundMessages } from '../../../../src/machines/status/messages.ts';
+import { worstCaseBytes } from '../../../../src/machines/status/size.ts';
 import { ids, Model, nodeList } from '../model.ts';
 
 const selector = { matchLabels: { pool: 'a' } };

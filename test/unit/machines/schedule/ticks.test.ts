@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { runNameOf, scheduleFault, tickOfRun } from '../../../../src/machines/schedule/template.ts';
+import { runNameOf, tickOfRun } from '../../../../src/machines/schedule/run-names.ts';
+import { scheduleFault } from '../../../../src/machines/schedule/template.ts';
 import { latestTick, nextTicks } from '../../../../src/machines/schedule/ticks.ts';
 import { readScheduleSpec, scheduleLabelOf } from '../../../../src/model/schedule.ts';
 

@@ -1,0 +1,22 @@
+// A node's entry, as it moves between the lists of a status.
+import { timestamp } from '../../api/duration.ts';
+import type { ActiveNode, PendingNode } from '../../api/nodereload/status.ts';
+import type { World } from '../../model/facts.ts';
+
+/** What a node takes along from list to list, as long as it may yet be reloaded. */
+export function queueEntry(node: PendingNode): PendingNode {
+  const { nodeID, stage, group, baseline, checkedBoot, kernelBefore, held } = node;
+  return { nodeID, stage, group, baseline, checkedBoot, kernelBefore, held };
+}
+
+/** Held nodes go first: they take up the slots that the nodes behind them need. */
+export function putAtHead(queue: PendingNode[], nodes: PendingNode[]): PendingNode[] {
+  if (nodes.length === 0) return queue;
+  const all = [...nodes.map(queueEntry), ...queue];
+  return [...all.filter((node) => node.held), ...all.filter((node) => !node.held)];
+}
+
+export function firstEntry(node: PendingNode, attempt: number, world: World): ActiveNode {
+  const uid = world.target(node.nodeID)?.uid;
+  return { ...queueEntry(node), step: 'Holding', uid, attempt, startedAt: timestamp(world.now) };
+}
