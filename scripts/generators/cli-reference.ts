@@ -1,37 +1,55 @@
-import type { Command } from 'commander';
+import type { Command, Option } from 'commander';
 import { createProgram } from '../../src/cli/program.ts';
+
+/** They take files and addresses of their own, and none of the plugin's common flags. */
+const STANDALONE = ['controller', 'test-notifications'];
 
 const code = (text: string): string => `\`${text}\``;
 const row = (term: string, meaning: string): string => `| ${code(term)} | ${meaning.replace(/[|<*]/g, '\\$&')} |`;
+const table = (rows: string[]): string[] =>
+  rows.length ? [['| Flag | Meaning |', '|---|---|', ...rows].join('\n')] : [];
 
-/** Commander shows text that was added to the help only by writing it out. */
-function examplesOf(command: Command): string[] {
-  let written = '';
-  command.configureOutput({ writeOut: (text) => (written += text) }).outputHelp();
-  const examples = written.split('\nExamples:\n')[1];
-  return examples ? [`\`\`\`sh\n${examples.replace(/^ {2}/gm, '').trimEnd()}\n\`\`\``] : [];
+function optionsOf(command: Command): Map<string, Option> {
+  const help = command.createHelp();
+  const options = help.visibleOptions(command).filter(({ long }) => long !== '--help');
+  return new Map(
+    options.map((one) => [row(one.flags, `${one.mandatory ? 'required: ' : ''}${help.optionDescription(one)}`), one]),
+  );
 }
 
-function section(command: Command): string[] {
-  const help = command.createHelp();
+/** The flags that every command of the plugin takes, in the words that most of them use. */
+function commonRows(commands: readonly Command[]): string[] {
+  const all = commands.filter((command) => !STANDALONE.includes(command.name())).map(optionsOf);
+  return [...new Map(all.flatMap((options) => [...options]))]
+    .filter(([, { long }]) => all.every((options) => [...options.values()].some((one) => one.long === long)))
+    .filter(([text]) => all.filter((options) => options.has(text)).length > all.length / 2)
+    .map(([text]) => text);
+}
+
+/** A flag that an earlier command has, in the same words, is only named. */
+function section(command: Command, common: string[], earlier: readonly Command[]): string[] {
   const program = command.name() === 'controller' ? 'nodereload' : 'kubectl nodereload';
-  const options = help.visibleOptions(command).filter(({ long }) => long !== '--help');
-  const table = [
-    '| Argument | Meaning |',
-    '|---|---|',
-    ...help.visibleArguments(command).map((one) => row(help.argumentTerm(one), help.argumentDescription(one))),
-    ...options.map((one) => row(one.flags, `${one.mandatory ? 'required: ' : ''}${help.optionDescription(one)}`)),
-  ];
+  const own = optionsOf(command);
+  if (!STANDALONE.includes(command.name())) for (const text of common) own.delete(text);
+  const shared = earlier.flatMap((other) => {
+    const same = [...optionsOf(other)].filter(([text]) => own.delete(text));
+    const names = same.map(([, { long, flags }]) => code(long ?? flags));
+    return names.length ? [`As for [${other.name()}](#${other.name()}): ${names.join(', ')}.`] : [];
+  });
   const usage = code(`${program} ${command.name()} ${command.usage()}`);
-  return [`## ${command.name()}`, usage, command.description(), table.join('\n'), ...examplesOf(command)];
+  return [`## ${command.name()}`, usage, command.description(), ...table([...own.keys()]), ...shared];
 }
 
 export function cliReferenceFiles(): Record<string, string> {
+  const { commands } = createProgram();
+  const common = commonRows(commands);
   const blocks = [
     '<!-- Generated from src/cli by `npm run generate`. Do not edit. -->',
     '# Commands',
-    '`nodereload` and `kubectl-nodereload` are one program. [The kubectl plugin](../kubectl-plugin.md) explains its output and exit codes.',
-    ...createProgram().commands.flatMap(section),
+    '`nodereload` and `kubectl-nodereload` are one program. `--help` after a command adds examples, and [the kubectl plugin](../kubectl-plugin.md) explains its output and exit codes.',
+    `Every command but ${STANDALONE.map(code).join(' and ')} takes these flags:`,
+    ...table(common),
+    ...commands.flatMap((command, index) => section(command, common, commands.slice(0, index))),
   ];
   return { 'docs/reference/commands.md': `${blocks.join('\n\n')}\n` };
 }

@@ -9,6 +9,14 @@ import { withSections } from './sections.ts';
 /** Types that are described elsewhere, so their fields get no rows. */
 const NAMED_TYPES = ['label selector', 'pod template', 'run spec'];
 
+/** Left to `kubectl explain`: what the controller keeps for itself, and the fields that any status has. */
+const BOOKKEEPING = [
+  /\.(baseline|checkedBoot|uid|waitingSince|blockedSince|queued|starved|removing|drainBlocked|committed)$/,
+  /\.(healthySince|healthMark|outcome|soaking|unproven|group)$/,
+  /^(runUID|slotWantedSince|wait|cursor)$/,
+  /^conditions\[\]\.(?!type$)|^observedGeneration$/,
+];
+
 function typeOf(node: SchemaNode): string {
   if (node['x-kubernetes-int-or-string']) return 'number or %';
   if (Array.isArray(node.enum)) return node.enum.map((value) => `\`${String(value)}\``).join(', ');
@@ -19,26 +27,27 @@ function typeOf(node: SchemaNode): string {
 }
 
 /** A field that several lists share is given once, under the first. */
-function rows(node: SchemaNode, prefix: string, told: Set<string>): string[] {
+function rows(node: SchemaNode, prefix: string, told: Set<string>, omitted: RegExp[]): string[] {
   return Object.entries((node.items ?? node).properties ?? {}).flatMap(([name, field]) => {
     const identity = `${name} ${field.description}`;
     if (node.items && told.has(identity)) return [];
     told.add(identity);
     const path = `${prefix}${name}${field.items ? '[]' : ''}`;
+    if (omitted.some((pattern) => pattern.test(path))) return [];
     const preset =
       field.default === undefined ? '' : ` Default: \`${JSON.stringify(field.default).replaceAll('"', '')}\`.`;
     const row = `| \`${path}\` | ${typeOf(field)} | ${field.description}${preset} |`;
-    return NAMED_TYPES.includes(typeOf(field)) ? [row] : [row, ...rows(field, `${path}.`, told)];
+    return NAMED_TYPES.includes(typeOf(field)) ? [row] : [row, ...rows(field, `${path}.`, told, omitted)];
   });
 }
 
-function table(node: SchemaNode = {}): string {
-  return ['| Field | Type | Meaning |', '|---|---|---|', ...rows(node, '', new Set())].join('\n');
+function table(node: SchemaNode = {}, omitted: RegExp[] = []): string {
+  return ['| Field | Type | Meaning |', '|---|---|---|', ...rows(node, '', new Set(), omitted)].join('\n');
 }
 
 function tablesOf(kind: Kind): Record<string, string> {
   const { spec, status } = resourceSchema(kind).properties ?? {};
-  return { spec: table(spec), status: table(status) };
+  return { spec: table(spec), status: table(status, BOOKKEEPING) };
 }
 
 export function resourceReferenceFiles(): Record<string, string> {
