@@ -6,7 +6,8 @@ export type Timetable = Pick<ScheduleSpec, 'schedule' | 'timeZone'>;
 
 /** Without a callback it starts no timer. */
 function cronOf({ schedule, timeZone }: Timetable): Cron {
-  return new Cron(schedule, {
+  // A CronJob reads `*/1` as `*`. Croner would take it for days that are given, and tick on all of them.
+  return new Cron(schedule.replace(/([*?])\/1\b/g, '$1'), {
     timezone: timeZone,
     mode: '5-part',
     // Allows `0/15`, as a CronJob does.

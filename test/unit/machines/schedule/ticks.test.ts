@@ -25,6 +25,15 @@ describe('in Berlin, where the clocks change on 31 March and 27 October 2030', (
   });
 });
 
+test.each([
+  ['0 22 */1 * MON', ['01-07T22:00', '01-14T22:00']],
+  ['0 22 15 * */1', ['01-15T22:00', '02-15T22:00']],
+  ['0 22 15 * ?/1', ['01-15T22:00', '02-15T22:00']],
+  ['0 22 */10 * MON', ['01-07T22:00', '01-11T22:00']],
+])('the line "%s" ticks on the days that it would in a CronJob', (line, expected) => {
+  expect(ticks(line, 'UTC', '2030-01-02T00:00Z', 2)).toEqual(expected);
+});
+
 test('around a change of the clocks, the tick that was announced is the one that comes due', () => {
   const changes = fc.constantFrom(
     ['Europe/Berlin', '2030-03-31T01:00Z'],
