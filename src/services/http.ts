@@ -26,6 +26,8 @@ export interface HttpReply {
 export type Http = (request: HttpRequest) => Promise<HttpReply>;
 
 const MOST_BODY_BYTES = 4 * 1024 * 1024;
+/** Node sends none, and Discord may block a request without one. */
+const USER_AGENT = { 'user-agent': 'nodereload' };
 
 /** Follows no redirect, which would carry credentials to an address that nobody configured. */
 export const http: Http = async ({ method, url, headers, body, ca, timeoutMs, mostBytes = MOST_BODY_BYTES }) => {
@@ -34,7 +36,7 @@ export const http: Http = async ({ method, url, headers, body, ca, timeoutMs, mo
   try {
     const reply = await new Promise<IncomingMessage>((resolve, reject) => {
       // The CA may be an intermediate certificate, as it may for Go.
-      const options = { method, headers, ca, allowPartialTrustChain: !!ca, signal };
+      const options = { method, headers: { ...USER_AGENT, ...headers }, ca, allowPartialTrustChain: !!ca, signal };
       send(url, options, resolve).on('error', reject).end(body);
     });
     return {

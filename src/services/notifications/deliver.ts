@@ -12,9 +12,12 @@ export interface DeliveryFailure {
 
 const TIMEOUT_MS = 10_000;
 const LONGEST_RETRY_AFTER_MS = 86_400_000;
+/** The address that Discord hands out names no version of its API, and there Retry-After is in milliseconds. */
+const UNVERSIONED_DISCORD = /^https:\/\/(\w+\.)?discord(app)?\.com\/api\/webhooks\//;
 
-function retryAfterMs({ retryAfter = '' }: HttpReply, now: number): number | undefined {
-  const ms = /^\d+(\.\d+)?$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - now;
+function retryAfterMs({ retryAfter = '' }: HttpReply, url: string, now: number): number | undefined {
+  const unitMs = UNVERSIONED_DISCORD.test(url) ? 1 : 1000;
+  const ms = /^\d+(\.\d+)?$/.test(retryAfter) ? Number(retryAfter) * unitMs : Date.parse(retryAfter) - now;
   return ms > 0 ? Math.min(ms, LONGEST_RETRY_AFTER_MS) : undefined;
 }
 
@@ -44,6 +47,6 @@ export async function deliver(
   return {
     kind: status === 410 ? 'Gone' : refused,
     cause: `HTTP ${status}${hint(status)}`,
-    retryAfterMs: retryAfterMs(reply, now),
+    retryAfterMs: retryAfterMs(reply, url, now),
   };
 }

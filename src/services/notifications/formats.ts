@@ -94,7 +94,7 @@ function cloudEvent([notification]: Pending, { receiver, cluster, now }: Envelop
     subject: name && `${data.namespace}/${name}`,
     time: timestamp(time),
     datacontenttype: 'application/json',
-    data: { cluster, run: '', nodeID: '', ...data },
+    data: { cluster, ...data, run: data.run ?? '', nodeID: data.nodeID ?? '' },
   });
   const signature = receiver.signingKey && {
     'webhook-id': id,

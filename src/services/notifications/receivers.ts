@@ -6,7 +6,7 @@ import * as z from 'zod';
 import { DEFAULT_EVENTS, EVENTS, type Subscription } from '../../model/notifications.ts';
 import { codeOf } from '../../util/errors.ts';
 
-export const FORMATS = ['slack', 'teams', 'cloudevents'] as const;
+const FORMATS = ['slack', 'teams', 'cloudevents'] as const;
 
 export interface Receiver extends Subscription {
   format: (typeof FORMATS)[number];

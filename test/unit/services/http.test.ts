@@ -26,3 +26,10 @@ test('the CA may be an intermediate certificate, and another of the same root is
 test("a path goes under the base URL's own", () => {
   expect(urlUnder(new URL('http://127.0.0.1/proxy/'), '/a%2Fb').href).toBe('http://127.0.0.1/proxy/a%2Fb');
 });
+
+test('a request has a user agent, unless the caller gives another', async () => {
+  const { url, requests } = await serve((_request, response) => response.end());
+  await get(url, 60_000);
+  await http({ method: 'GET', url: new URL(url), headers: { 'user-agent': 'ops' }, timeoutMs: 60_000 });
+  expect(requests.map(({ headers }) => headers['user-agent'])).toEqual(['nodereload', 'ops']);
+});

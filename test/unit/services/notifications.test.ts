@@ -75,6 +75,19 @@ describe('a chat message', () => {
   });
 });
 
+test('a CloudEvent always has a run and a node, if only empty ones', () => {
+  const blocked = {
+    ...failure(undefined, 'b'),
+    key: 'k',
+    event: 'ScheduleBlocked',
+    schedule: 'nightly',
+    run: undefined,
+  };
+  const { subject, data } = JSON.parse(compose('cloudevents', [blocked]).body);
+  expect(subject).toBe('ops/nightly');
+  expect(data).toMatchObject({ run: '', nodeID: '' });
+});
+
 describe('a delivery', () => {
   const message = compose('slack', [failure('a', 'b')]);
 
@@ -82,6 +95,16 @@ describe('a delivery', () => {
     const { url, requests } = await serve((_request, response) => response.writeHead(307, { location: '/b' }).end());
     expect(await deliver(http, `${url}/a`, message, 0)).toMatchObject({ cause: expect.stringContaining('HTTP 307') });
     expect(requests.map(({ path }) => path)).toEqual(['/a']);
+  });
+
+  test.each([
+    ['https://discord.com/api/webhooks/1/a/slack', 1500],
+    ['https://canary.discordapp.com/api/webhooks/1/a/slack', 1500],
+    ['https://discord.com/api/v10/webhooks/1/a/slack', 1_500_000],
+    ['https://chat.test/api/webhooks/1/a/slack', 1_500_000],
+  ])('to %s reads "Retry-After: 1500" as %d ms', async (url, retryAfterMs) => {
+    const standIn = async () => ({ status: 429, retryAfter: '1500' });
+    expect(await deliver(standIn, url, message, 0)).toMatchObject({ retryAfterMs });
   });
 
   test('that fails says why, without the address or the reply', async () => {
