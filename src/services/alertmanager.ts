@@ -2,10 +2,9 @@ import * as z from 'zod';
 import { formatMatcher, parseMatchers } from '../api/nodereload/alertmanager.ts';
 import { clip } from '../api/text.ts';
 import type { GateReading } from '../model/facts.ts';
-import { ProblemError } from '../model/problem.ts';
 import type { Silence } from '../model/silences.ts';
 import { parseJson } from '../util/json.ts';
-import { Endpoint, type EndpointOptions, failure } from './endpoint.ts';
+import { describeLabels, Endpoint, type EndpointOptions, failure, gateProblem } from './endpoint.ts';
 import type { Http, HttpReply } from './http.ts';
 
 const CREATOR = 'nodereload';
@@ -32,8 +31,7 @@ const errorSchema = z.union([z.string(), z.object({ message: z.string() }).trans
 function describeAlert({
   labels: { alertname = 'an alert', ...labels },
 }: z.output<typeof alertsSchema>[number]): string {
-  const pairs = Object.entries(labels).map(([name, value]) => `${name}=${value}`);
-  return `${clip(alertname, 100)} {${clip(pairs.join(', '), 200)}}`;
+  return `${clip(alertname, 100)} ${describeLabels(labels)}`;
 }
 
 export class Alertmanager {
@@ -54,8 +52,7 @@ export class Alertmanager {
       const [first, ...others] = this.parse(reply, alertsSchema, 'QueryFailed');
       return { firing: first && describeAlert(first) + (others.length > 0 ? ` and ${others.length} more` : '') };
     } catch (error) {
-      if (!(error instanceof ProblemError)) throw error;
-      return { problem: { ...error.problem, message: `blockingAlerts: ${error.problem.message}` } };
+      return { problem: gateProblem('blockingAlerts', error) };
     }
   }
 
@@ -93,11 +90,11 @@ export class Alertmanager {
     this.parse(reply, z.unknown(), 'SilenceFailed');
   }
 
-  private parse<T>({ status, body }: HttpReply, schema: z.ZodType<T>, reason: string): T {
-    const json = parseJson(body);
+  private parse<T>(reply: HttpReply, schema: z.ZodType<T>, reason: string): T {
+    const json = parseJson(reply.body);
     const result = schema.safeParse(json);
-    if (status === 200 && result.success) return result.data;
+    if (reply.status === 200 && result.success) return result.data;
     const words = errorSchema.safeParse(json).data;
-    throw this.endpoint.unexpected(reason, status, words && clip(words, 300));
+    throw this.endpoint.unexpected(reason, reply, words && clip(words, 300));
   }
 }

@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
-import { type ErrorClass, ProblemError } from '../model/problem.ts';
+import { clip } from '../api/text.ts';
+import { type ErrorClass, type Problem, ProblemError } from '../model/problem.ts';
 import { messageOf } from '../util/errors.ts';
 import { type Http, type HttpReply, type HttpRequest, urlUnder } from './http.ts';
 
@@ -25,6 +26,17 @@ const REASONS = {
 
 export function failure(errorClass: ErrorClass, reason: string, message: string): ProblemError {
   return new ProblemError({ class: errorClass, reason, message });
+}
+
+/** Names the part of a gate that met the error. Anything but a `ProblemError` is thrown again. */
+export function gateProblem(part: string, error: unknown): Problem {
+  if (!(error instanceof ProblemError)) throw error;
+  return { ...error.problem, message: `${part}: ${error.problem.message}` };
+}
+
+export function describeLabels(labels: Record<string, string>): string {
+  const pairs = Object.entries(labels).map(([name, value]) => `${name}=${value}`);
+  return `{${clip(pairs.join(', '), 200)}}`;
 }
 
 /** Prometheus or Alertmanager, as its flags describe it. Every error is a `ProblemError`. */
@@ -65,11 +77,20 @@ export class Endpoint {
   }
 
   /** For a reply that is not the one asked for. `words` are the server's own, if it gave any. */
-  unexpected(reason: string, status: number, words?: string): ProblemError {
-    const guess = [401, 403].includes(status)
-      ? `access is refused; check the token in --${this.flag}-token-file`
-      : `the reply is not one of ${this.name}'s`;
-    return failure(status === 429 || status >= 500 ? 'API' : 'User', reason, `HTTP ${status}: ${words ?? guess}`);
+  unexpected(reason: string, reply: HttpReply, words?: string): ProblemError {
+    const { status } = reply;
+    const cause = words ?? this.likelyCause(reply);
+    return failure(status === 429 || status >= 500 ? 'API' : 'User', reason, `HTTP ${status}: ${cause}`);
+  }
+
+  /** Mimir gives its reasons in plain text. That is never quoted, since a proxy's may repeat the token. */
+  private likelyCause({ status, body = '' }: HttpReply): string {
+    const { name, flag } = this;
+    if (body.startsWith('no org id')) return `the server needs a tenant; give --${flag}-header "X-Scope-OrgID: TENANT"`;
+    if (body.startsWith('the Alertmanager is not configured')) return 'this tenant has no Alertmanager configuration';
+    if (status === 401 || status === 403) return `access is refused; check the token in --${flag}-token-file`;
+    if (status === 404) return `no API is at this path; check --${flag}-url, which for Mimir ends in /${flag}`;
+    return `the reply is not one of ${name}'s`;
   }
 
   /** Read for each call, since both files are rotated in place. */

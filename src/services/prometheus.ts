@@ -1,9 +1,8 @@
 import * as z from 'zod';
 import { clip } from '../api/text.ts';
 import type { GateReading } from '../model/facts.ts';
-import { ProblemError } from '../model/problem.ts';
 import { parseJson } from '../util/json.ts';
-import { Endpoint, type EndpointOptions, failure } from './endpoint.ts';
+import { describeLabels, Endpoint, type EndpointOptions, failure, gateProblem } from './endpoint.ts';
 import type { Http, HttpReply } from './http.ts';
 
 export type PrometheusOptions = EndpointOptions;
@@ -18,11 +17,12 @@ const seriesSchema = z.object({ metric: z.record(z.string(), z.string()) });
 const errorSchema = z.object({ error: z.string() });
 
 /** What the query returned, as a phrase, or undefined if it returned nothing. */
-function samplesIn({ status, body }: HttpReply, endpoint: Endpoint): string | undefined {
+function samplesIn(reply: HttpReply, endpoint: Endpoint): string | undefined {
+  const { status, body } = reply;
   if (status === 200 && body === undefined) return 'returns too many samples to read';
   const json = parseJson(body);
   const answer = status === 200 && answerSchema.safeParse(json).data;
-  if (!answer) throw endpoint.unexpected('QueryFailed', status, errorSchema.safeParse(json).data?.error);
+  if (!answer) throw endpoint.unexpected('QueryFailed', reply, errorSchema.safeParse(json).data?.error);
   const { result } = answer.data;
   // Thanos and its kin warn of a store that did not answer, whose samples would have closed the gate.
   const warning = answer.warnings.find((text) => !text.startsWith('PromQL info:'));
@@ -35,8 +35,7 @@ function samplesIn({ status, body }: HttpReply, endpoint: Endpoint): string | un
   if (result.length === 0) return undefined;
   const labels = seriesSchema.safeParse(result[0]).data?.metric;
   if (!labels) return `returns a ${answer.data.resultType}, which is never empty`;
-  const first = Object.entries(labels).map(([name, value]) => `${name}=${value}`);
-  return `returns {${clip(first.join(', '), 200)}}${result.length > 1 ? ` and ${result.length - 1} more` : ''}`;
+  return `returns ${describeLabels(labels)}${result.length > 1 ? ` and ${result.length - 1} more` : ''}`;
 }
 
 export class Prometheus {
@@ -54,9 +53,7 @@ export class Prometheus {
           const samples = samplesIn(await this.ask(query), this.endpoint);
           return { blocking: samples && `${name} ${samples}` };
         } catch (error) {
-          if (!(error instanceof ProblemError)) throw error;
-          const { problem } = error;
-          return { problem: { ...problem, message: `query ${name}: ${problem.message}` } };
+          return { problem: gateProblem(`query ${name}`, error) };
         }
       }),
     );
