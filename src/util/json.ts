@@ -14,9 +14,10 @@ export function jsonEqual(a: unknown, b: unknown): boolean {
       a.every((item, index) => jsonEqual(item, b[index]))
     );
   }
+  // Own keys only, since a label may be named `constructor`.
   return (
-    Object.keys(a).every((key) => jsonEqual(a[key], b[key])) &&
-    Object.keys(b).every((key) => b[key] === undefined || key in a)
+    Object.keys(a).every((key) => jsonEqual(a[key], Object.hasOwn(b, key) ? b[key] : undefined)) &&
+    Object.keys(b).every((key) => b[key] === undefined || Object.hasOwn(a, key))
   );
 }
 
