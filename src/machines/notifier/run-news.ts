@@ -2,18 +2,11 @@
 import { formatDuration } from '../../api/duration.ts';
 import { isFinished, type Status } from '../../api/nodereload/status.ts';
 import { count, listSome } from '../../api/text.ts';
-import type { Run, RunRef, StoredRun } from '../../model/run.ts';
+import type { Run, StoredRun } from '../../model/run.ts';
+import { pluginCommand } from '../status/commands.ts';
 import { type News, notificationOf, type Occurrence, type Seen, unseen } from './news.ts';
 import { NodeSets } from './node-sets.ts';
 import { stallOf } from './stalls.ts';
-
-function pluginCommand(verb: string, { name, namespace }: RunRef, operand?: string): string {
-  const command = `kubectl nodereload ${verb} ${name}`;
-  if (operand === undefined) return `${command} -n ${namespace}`;
-  if (/^\w[\w.-]*$/.test(operand)) return `${command} ${operand} -n ${namespace}`;
-  // A stage's name is any text, and the command will be pasted into a shell.
-  return `${command} -n ${namespace} -- '${operand.replaceAll("'", `'\\''`)}'`;
-}
 
 function started(run: Run, status: Status): Occurrence[] {
   // In name order, since the lists change as the run goes on.

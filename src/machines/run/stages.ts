@@ -3,6 +3,7 @@ import type { Spec, Stage } from '../../api/nodereload/spec.ts';
 import type { PendingNode, StageStatus } from '../../api/nodereload/status.ts';
 import { count } from '../../api/text.ts';
 import { durationMs } from '../../model/settings.ts';
+import { pluginCommand } from '../status/commands.ts';
 import type { Plan } from './plan.ts';
 import type { Reconcile, Wait } from './reconcile.ts';
 import { soak } from './soak.ts';
@@ -80,7 +81,7 @@ function advanceStage(
   const unapproved = needsApproval && !startedAt && !run.spec.approvedStages?.includes(stage.name);
   if (unapproved && status.pendingNodes.length > 0) {
     const why = stage.requireApproval ? '' : `, since the soak of stage ${unproven} had no reloaded node to watch`;
-    const message = `Stage ${stage.name} (${count(pending, 'node')}) needs approval${why}. Add its name to spec.approvedStages, or run: kubectl nodereload approve ${run.name} ${stage.name} -n ${run.namespace}`;
+    const message = `Stage ${stage.name} (${count(pending, 'node')}) needs approval${why}. Add its name to spec.approvedStages, or run: ${pluginCommand('approve', run, stage.name)}`;
     return { state: open, wait: { reason: 'AwaitingApproval', message } };
   }
   const soaks = durationMs(stage.soak) > 0;

@@ -181,3 +181,12 @@ test('a Job that was asked for twice keeps its name taken until its deadline, an
   expect(advance(run, { ...model.world(run), jobs })).toMatchObject({ effects: [], wakeAt: keepUntil });
   expect(advance(run, { ...model.world(run), jobs, now: keepUntil }).effects).toMatchObject([{ discard: true }]);
 });
+
+test.each([
+  ['rest', 'approve run rest -n ns'],
+  ['the rest', "approve run -n ns -- 'the rest'"],
+  ["-it's $HOME", String.raw`approve run -n ns -- '-it'\''s $HOME'`],
+])('the command that approves stage %s can be pasted into a shell', (name, command) => {
+  const model = new Model({ nodes: nodeList('a'), stages: [{ name, requireApproval: true }] }, machines('a')).runOut();
+  expect(model.status.message.split('or run: ')[1]).toBe(`kubectl nodereload ${command}`);
+});
