@@ -131,9 +131,10 @@ export class ScheduleReconciler {
 
   private async prune({ namespace, name, uid, resourceVersion }: StoredRun): Promise<void> {
     const { client, caches } = this.context.cluster;
-    // A person may just have retried it.
+    // A person may just have retried it. The read brings the cache up to date, and the precondition covers what follows.
     const live = await getLive(client, NODE_RELOADS, caches.runs, { namespace, name });
-    if (live?.resourceVersion === resourceVersion) await client.delete(NODE_RELOADS, { namespace, name }, { uid });
+    if (live?.resourceVersion !== resourceVersion) return;
+    await client.delete(NODE_RELOADS, { namespace, name }, { uid, resourceVersion });
   }
 
   private report(schedule: Schedule, { reason, message, warning }: ScheduleEvent): void {

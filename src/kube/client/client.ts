@@ -22,6 +22,13 @@ export interface PatchOperation {
   from?: string;
 }
 
+export interface DeleteOptions {
+  /** With either of these, the server answers 409 if the object has another. */
+  uid?: string;
+  resourceVersion?: string;
+  propagationPolicy?: 'Background' | 'Foreground';
+}
+
 export type CallOptions = Pick<KubeRequest, 'timeoutMs' | 'retryThrottled' | 'urgent'>;
 
 interface RawList<T> {
@@ -87,15 +94,16 @@ export class KubeClient {
     return this.write({ method: 'PATCH', path, body: operations, contentType: 'application/json-patch+json' });
   }
 
-  /** Resolves to the server's reply, which for some kinds is a `Status` and not the object. */
-  async delete<T>(
-    resource: Resource,
-    address: Address,
-    { uid, propagationPolicy = 'Background' }: { uid?: string; propagationPolicy?: 'Background' | 'Foreground' } = {},
-  ): Promise<T | undefined> {
-    const preconditions = uid === undefined ? undefined : { uid };
-    const body = { apiVersion: 'v1', kind: 'DeleteOptions', propagationPolicy, preconditions };
-    return this.unlessMissing({ method: 'DELETE', path: objectPath(resource, address), body });
+  /** An object that is gone already is no error. */
+  async delete(resource: Resource, address: Address, options: DeleteOptions = {}): Promise<void> {
+    const { uid, resourceVersion, propagationPolicy = 'Background' } = options;
+    const body = {
+      apiVersion: 'v1',
+      kind: 'DeleteOptions',
+      propagationPolicy,
+      preconditions: { uid, resourceVersion },
+    };
+    await this.unlessMissing({ method: 'DELETE', path: objectPath(resource, address), body });
   }
 
   private async write<T>(request: KubeRequest): Promise<T> {

@@ -92,10 +92,15 @@ export class Bench {
     return this.put(kind, { ...rest, metadata: { ...identity, ...metadata } });
   }
 
-  /** Merges a patch into an object, and lets the controller answer. */
-  async patch(kind, name, patch) {
+  /** Merges a patch into an object. */
+  change(kind, name, patch) {
     const object = mergePatch(this.objects[kind].get(name), patch);
     this.put(kind, mergePatch(object, { metadata: { generation: object.metadata.generation + (patch.spec ? 1 : 0) } }));
+  }
+
+  /** Changes an object, and lets the controller answer. */
+  async patch(kind, name, patch) {
+    this.change(kind, name, patch);
     await this.clock.advance(1000);
   }
 
@@ -154,7 +159,11 @@ export class Bench {
     }
     if (!object) throw new KubeError(404, 'not found');
     if (method === 'GET') return object;
-    if (method === 'DELETE') return this.delete(kind, name);
+    if (method === 'DELETE') {
+      const met = Object.entries(body.preconditions ?? {}).every(([field, value]) => object.metadata[field] === value);
+      if (!met) throw new KubeError(409, 'precondition failed');
+      return this.delete(kind, name);
+    }
     const patched = jsonPatch(object, body);
     if (patched.metadata.resourceVersion !== object.metadata.resourceVersion) throw new KubeError(409, 'modified');
     return this.put(kind, patched);

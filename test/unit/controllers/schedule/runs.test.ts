@@ -161,6 +161,17 @@ test('a run that has just been retried is not pruned, although the watch has not
   expect(bench.runs).toEqual([runOf(1)]);
 });
 
+test('a run that is retried while the request to prune it is on its way is kept', async () => {
+  const bench = await afterFirstNight(failed({ reason: 'DrainRefused' }));
+  bench.intercept = (request, serve) => {
+    if (request.method === 'DELETE') bench.change(RUNS, runOf(1), { spec: { attempt: 2 } });
+    return serve();
+  };
+  await bench.edit({ historyLimit: 0 });
+
+  expect(bench.objects[RUNS].get(runOf(1))?.spec.attempt).toBe(2);
+});
+
 test('nodes in need are counted until a later run has checked them, also without any history', async () => {
   const onlyIf = { anyOf: [{ fileExists: '/run/reboot-required' }] };
   const status = { ...failed({ reason: 'DrainRefused' }), pendingNodes: [{ nodeID: 'b' }] };
