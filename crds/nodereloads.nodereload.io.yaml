@@ -1299,8 +1299,8 @@ spec:
                         type: string
                         description: When status last changed.
                       observedGeneration:
-                        type: integer
                         description: The generation of the spec that it describes.
+                        type: integer
                   description: The state of the run, for tools.
               description: The run's whole memory. Every planned node is in exactly one of the five lists.
               default:

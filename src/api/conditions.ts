@@ -1,23 +1,18 @@
 import * as z from 'zod';
 
-/** The conditions in the status of a schedule or a policy. `types` says which there are. */
-export function conditions(types: string): z.ZodType<Condition[], Condition[]> {
-  const condition = z.object({
-    type: z.string().describe(types),
-    status: z.enum(['True', 'False', 'Unknown']).describe('Whether it holds.'),
-    reason: z.string().describe('Why, as one word.'),
-    message: z.string().describe('Why, for people.'),
-    lastTransitionTime: z.string().describe('When status last changed.'),
-    observedGeneration: z.int().optional().describe('The generation of the spec that it describes.'),
-  });
-  return z.array(condition).describe('Its state, for tools.');
-}
+/** Each kind describes `type` itself, to list the types that it has. */
+export const condition = z.object({
+  type: z.string(),
+  status: z.enum(['True', 'False', 'Unknown']).describe('Whether it holds.'),
+  reason: z.string().describe('Why, as one word.'),
+  message: z.string().describe('Why, for people.'),
+  lastTransitionTime: z.string().describe('When status last changed.'),
+  observedGeneration: z.int().optional().describe('The generation of the spec that it describes.'),
+});
 
-export interface Condition {
-  type: string;
-  status: 'True' | 'False' | 'Unknown';
-  reason: string;
-  message: string;
-  lastTransitionTime: string;
-  observedGeneration?: number;
+export type Condition = z.output<typeof condition>;
+
+/** The conditions in the status of a schedule or a policy. `types` says which there are. */
+export function conditions(types: string): z.ZodArray<typeof condition> {
+  return z.array(condition.extend({ type: z.string().describe(types) })).describe('Its state, for tools.');
 }

@@ -34,3 +34,9 @@ export function timestamp(ms: number): string {
 export function shortTimestamp(time: number | string): string {
   return new Date(time).toISOString().replace(/\.\d+Z$/, 'Z');
 }
+
+/** Undefined if there is no time. */
+export function earliest(times: (number | undefined)[]): number | undefined {
+  const known = times.filter((time) => time !== undefined);
+  return known.length > 0 ? Math.min(...known) : undefined;
+}

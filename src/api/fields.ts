@@ -13,6 +13,16 @@ export function rules(...list: Rule[]): { 'x-kubernetes-validations': Rule[] } {
   return { 'x-kubernetes-validations': list };
 }
 
+/** Not `pattern`, whose refusal quotes the expression. It must keep to what both JavaScript and RE2 understand. */
+export function matching(description: string, maxLength: number, pattern: string, message: string): z.ZodString {
+  const expression = new RegExp(pattern);
+  return z
+    .string()
+    .max(maxLength)
+    .refine((text) => expression.test(text), message)
+    .meta({ description, ...rules({ rule: `self.matches('${pattern}')`, message }) });
+}
+
 export function duration(description: string, { mayBeZero = false } = {}): z.ZodString {
   const message = `must be a duration such as 90s, 10m or 1h30m, ${mayBeZero ? '' : 'above zero and '}at most ${LONGEST_DURATION_HOURS}h`;
   const least = mayBeZero ? '' : ` && duration(self) >= duration('1ms')`;
@@ -115,4 +125,3 @@ export const podTemplate = z.object({
     'x-kubernetes-preserve-unknown-fields': true,
   }),
 });
-export type PodTemplate = z.infer<typeof podTemplate>;

@@ -20,6 +20,9 @@ export const jobMetadataSchema = z.object({
 });
 export type JobMetadata = z.output<typeof jobMetadataSchema>;
 
+/** How a host pod ends if it has not run its command. Pods of earlier releases end so too, so it must not change. */
+export const NOT_RUN = { exitCode: 75, outputEnd: 'Nothing was run.' };
+
 /** Why a pod has not started, or has failed. */
 export interface PodReport {
   reason?: string;

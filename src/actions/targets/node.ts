@@ -9,33 +9,16 @@ import type { Parts, Target } from '../action.ts';
 
 const MOST_REMEMBERED = 1000;
 
+export function unhealthyReasonOf({ ready, networkUnavailable }: CachedNode): string | undefined {
+  if (!ready) return 'is not Ready';
+  return networkUnavailable ? 'has no pod network (NetworkUnavailable)' : undefined;
+}
+
 export function nodeFacts(node: CachedNode): TargetFacts {
-  const {
-    uid,
-    ready,
-    healthChangedAt: healthMark,
-    controlPlane,
-    bootID,
-    removal,
-    labels,
-    os,
-    kernel,
-    createdAt,
-  } = node;
-  const noNetwork = node.networkUnavailable ? 'has no pod network (NetworkUnavailable)' : undefined;
-  return {
-    uid,
-    ready,
-    unhealthyReason: ready ? noNetwork : 'is not Ready',
-    healthMark,
-    controlPlane,
-    bootID,
-    removal,
-    labels,
-    os,
-    kernel,
-    createdAt,
-  };
+  const { uid, ready, controlPlane, bootID, removal, labels, os, kernel, createdAt } = node;
+  const unhealthyReason = unhealthyReasonOf(node);
+  const healthMark = node.healthChangedAt;
+  return { uid, ready, unhealthyReason, healthMark, controlPlane, bootID, removal, labels, os, kernel, createdAt };
 }
 
 export class NodeTarget implements Target {
@@ -60,7 +43,7 @@ export class NodeTarget implements Target {
     return nodes.map(({ name, labels, controlPlane }) => ({ nodeID: name, labels, controlPlane }));
   }
 
-  /** A baseline says nothing of a new Node with the old one's name: its own Node is gone. */
+  /** With a baseline, a new Node of the same name does not count: the Node of that baseline is gone. */
   facts({ spec: { topologyKey } }: Run, nodeID: string, baseline?: Baseline): TargetFacts | undefined {
     const node = this.parts.cluster.caches.nodes.get(nodeID);
     if (!node?.uid.endsWith(baseline?.uid ?? '')) return undefined;

@@ -1,3 +1,4 @@
+import { earliest } from '../../api/duration.ts';
 import type { Baseline } from '../../api/nodereload/status.ts';
 import { labelOf } from '../../api/selector.ts';
 import { WORKLOAD_KINDS } from '../../cluster/caches/caches.ts';
@@ -40,10 +41,8 @@ export class PodTarget implements Target {
   }
 
   facts(run: Run, nodeID: string, baseline?: Baseline): TargetFacts | undefined {
-    const {
-      cluster: { caches },
-      evictor,
-    } = this.parts;
+    const { caches } = this.parts.cluster;
+    const { evictor } = this.parts;
     const pod = caches.pods.get(keyOf({ namespace: run.namespace, name: nodeID }));
     if (baseline && pod?.uid !== baseline.podUID) return this.replacement(run, nodeID, baseline.owner);
     if (!pod) return isStatefulMember(caches, run.namespace, nodeID) ? { unhealthyReason: 'is missing' } : undefined;
@@ -62,7 +61,7 @@ export class PodTarget implements Target {
     const workloads = WORKLOAD_KINDS.flatMap((kind) => caches.workloads[kind].byIndex('minReady', namespace));
     const pods = workloads.flatMap(({ uid }) => caches.pods.byIndex('ownerID', shortID(uid)));
     const times = pods.map((pod) => (pod.ready ? availableAt(caches, pod) : 0)).filter((time) => time > clock.now());
-    return times.length > 0 ? Math.min(...times) : undefined;
+    return earliest(times);
   }
 
   private isAvailable(pod: CachedPod): boolean {
@@ -82,10 +81,8 @@ export class PodTarget implements Target {
     { namespace }: Run,
     owner: string | undefined,
   ): { name: string; down: number; healthMark?: string } | undefined {
-    const {
-      cluster: { caches },
-      evictor,
-    } = this.parts;
+    const { caches } = this.parts.cluster;
+    const { evictor } = this.parts;
     const workload = workloadOf(caches, namespace, owner);
     if (!workload || !owner) return undefined;
     const ready = podsOf(caches, namespace, owner).filter((pod) => this.isAvailable(pod) && !evictor.isLeaving(pod));

@@ -1,26 +1,18 @@
 import * as z from 'zod';
-import { command, duration, rules } from '../fields.ts';
+import { command, duration, matching, rules } from '../fields.ts';
 
 const TESTS = ['fileExists', 'uptimeOver', 'kernelVersionBelow', 'command'] as const;
 
-function text(description: string, most: number, pattern: string, message: string): z.ZodString {
-  return z
-    .string()
-    .max(most)
-    .refine((value) => new RegExp(pattern).test(value), message)
-    .meta({ description, ...rules({ rule: `self.matches('${pattern}')`, message }) });
-}
-
 const test = z
   .object({
-    fileExists: text(
+    fileExists: matching(
       'Yes if the host has this file.',
       1024,
       '^/',
       'must be an absolute path, such as /run/reboot-required',
     ).optional(),
     uptimeOver: duration('Yes if the host has been up for longer. For Reboot and Manual.').optional(),
-    kernelVersionBelow: text(
+    kernelVersionBelow: matching(
       'Yes if the Node reports a lower kernel version. Numbers compare as numbers, as far as this version has any. It needs no Job.',
       64,
       '^[0-9]+[.][0-9]',

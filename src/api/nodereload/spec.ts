@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { MAX_ACTIVE_NODES, MAX_NODES } from '../constants.ts';
-import { amount, command, duration, labelMap, podTemplate, rules, selector } from '../fields.ts';
+import { amount, command, duration, labelMap, matching, podTemplate, rules, selector } from '../fields.ts';
 import { blockingAlerts, silences } from './alertmanager.ts';
 import { onlyIf } from './only-if.ts';
 import { SPEC_RULES } from './spec-rules.ts';
@@ -16,11 +16,7 @@ const shortName = z.string().min(1).max(63);
 
 function timeOfDay(description: string, pattern: RegExp): z.ZodString {
   const message = 'must be a time of day as HH:MM in quotes, such as "04:00" or "22:30"';
-  return z
-    .string()
-    .max(16)
-    .refine((text) => pattern.test(text), message)
-    .meta({ description, ...rules({ rule: `self.matches('${pattern.source}')`, message }) });
+  return matching(description, 16, pattern.source, message);
 }
 
 const stage = z.object({

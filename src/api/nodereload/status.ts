@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { condition } from '../conditions.ts';
 import { STEPS } from './steps.ts';
 
 export const PHASES = [
@@ -120,13 +121,9 @@ const operation = z.object({
   timeModified: text('When it last changed.').optional(),
 });
 
-const condition = z.object({
+const runCondition = condition.extend({
   type: text('Initialized, ActionReady, GatesReady, Ready, Succeeded, Reconciling or Stalled.'),
-  status: z.enum(['True', 'False', 'Unknown']).describe('Whether it holds.'),
-  reason: text('Why, as one word.'),
   message: text('Why, for people. An error starts with its class: User, API or Unexpected.'),
-  lastTransitionTime: text('When status last changed.'),
-  observedGeneration: whole('The generation of the spec that it describes.').optional(),
 });
 
 // Lists stay atomic: keyed lists make a write of a large plan up to four times slower.
@@ -156,7 +153,7 @@ export const statusSchema = z
       'Since when it has waited for a slot. A free slot goes to the run that has waited longest.',
     ).optional(),
     finishedAt: time('When the run ended.').optional(),
-    conditions: z.array(condition).describe('The state of the run, for tools.'),
+    conditions: z.array(runCondition).describe('The state of the run, for tools.'),
   })
   .describe("The run's whole memory. Every planned node is in exactly one of the five lists.");
 
@@ -172,7 +169,6 @@ export type Failure = z.output<typeof failure>;
 export type Baseline = Record<string, string>;
 export type StageStatus = z.output<typeof stageStatus>;
 export type Operation = z.output<typeof operation>;
-export type Condition = z.output<typeof condition>;
 
 export type NodeLists = Pick<
   Status,

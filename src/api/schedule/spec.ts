@@ -14,7 +14,7 @@ const templateFields = Object.entries(specSchema.shape).filter(([name]) => !PER_
 /** A template can be edited at any time, so the rules on edits are left out too. */
 const LEFT_OUT = new RegExp(`oldSelf|self\\.(${PER_RUN_FIELDS.join('|')})\\b`);
 
-export const templateSpecSchema = z
+const templateSpecSchema = z
   .object({
     ...(Object.fromEntries(templateFields) as TemplateShape),
     action: z.enum(ACTIONS).describe('What to do to each Node.'),

@@ -1,7 +1,6 @@
-/**
- * The shell script of a host pod. It is the same text in every pod: the user's command stays in "$@", and no shell
- * reads it as code. It has three parts, each started by the next: in a systemd unit, on the host, and in the container.
- */
+// The shell script of a host pod. It is the same text in every pod: the user's command stays in "$@", and no shell
+// reads it as code. It has three parts, each started by the next: in a systemd unit, on the host, and in the container.
+import { NOT_RUN } from '../../model/jobs.ts';
 
 const quote = (script: string): string => `'${script.replaceAll("'", String.raw`'\''`)}'`;
 
@@ -61,8 +60,8 @@ until [ -s "$dir/result" ]; do
 done
 if [ ! -s "$dir/result" ] && [ -n "$refused" ]; then
   rm -rf "$dir" "$log"
-  echo "systemd did not start the command. Nothing was run."
-  exit 75
+  echo "systemd did not start the command. ${NOT_RUN.outputEnd}"
+  exit ${NOT_RUN.exitCode}
 fi
 for _ in 1 2 3 4 5; do [ -e "$dir/flushed" ] || sleep 1; done
 cat <&3
@@ -121,8 +120,8 @@ if [ -n "\${BOOT_ID:-}" ]; then
 fi
 now=$(date +%s)
 if [ "$now" -ge "$DEADLINE" ]; then
-  echo "The deadline has passed, by the host's clock. Nothing was run."
-  exit 75
+  echo "The deadline has passed, by the host's clock. ${NOT_RUN.outputEnd}"
+  exit ${NOT_RUN.exitCode}
 fi
 export SYSTEMCTL_SKIP_AUTO_SOFT_REBOOT=1
 { echo 0 >/proc/self/oom_score_adj; } 2>/dev/null || true

@@ -2,6 +2,7 @@ import type { CoreV1Event } from '@kubernetes/client-node';
 import { JOB_FINALIZER } from '../../api/constants.ts';
 import { keyOf } from '../../kube/cache/store.ts';
 import { hasCode, isPermissionDenied } from '../../kube/client/errors.ts';
+import { finalizerRemoval } from '../../kube/client/json-patch.ts';
 import { EVENTS, JOBS, pathOf, PODS } from '../../kube/client/resources.ts';
 import type { Refusal } from '../../model/facts.ts';
 import type { JobFacts, JobStatus } from '../../model/jobs.ts';
@@ -154,12 +155,7 @@ export class Jobs {
         else await getLive(client, JOBS, caches.jobs, address);
         return;
       }
-      const path = `/metadata/finalizers/${index}`;
-      const retired = await client.jsonPatch<RawJob>(JOBS, address, [
-        { op: 'test', path: '/metadata/uid', value: job.uid },
-        { op: 'test', path, value: JOB_FINALIZER },
-        { op: 'remove', path },
-      ]);
+      const retired = await client.jsonPatch<RawJob>(JOBS, address, finalizerRemoval(job.uid, index, JOB_FINALIZER));
       if (retired.metadata?.deletionTimestamp && !retired.metadata.finalizers?.length)
         caches.jobs.forget(keyOf(job), job.uid);
       else caches.jobs.writeThrough(retired);

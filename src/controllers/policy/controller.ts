@@ -1,3 +1,4 @@
+import { unhealthyReasonOf } from '../../actions/targets/node.ts';
 import { POLICIES } from '../../api/policy/kind.ts';
 import { policyWatch, type Watch, watchOf } from '../../cluster/caches/caches.ts';
 import type { CachedNode } from '../../cluster/caches/nodes.ts';
@@ -14,8 +15,9 @@ import { writeStatus } from '../manager/write-status.ts';
 /** A reconcile reads every Node, and a large run changes many each second. */
 const PAUSE_MS = 1000;
 
-function policyNode({ name, labels, heldBy, ready, networkUnavailable }: CachedNode): PolicyNode {
-  return { name, labels, unavailable: heldBy !== undefined || !ready || networkUnavailable };
+function policyNode(node: CachedNode): PolicyNode {
+  const { name, labels, heldBy } = node;
+  return { name, labels, unavailable: heldBy !== undefined || unhealthyReasonOf(node) !== undefined };
 }
 
 /** Keeps the status of NodeReloadPolicies. Runs enforce policies themselves. A key of its queue is a policy's name. */

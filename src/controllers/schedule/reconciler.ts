@@ -5,6 +5,7 @@ import { getLive } from '../../cluster/live.ts';
 import { isRejection, problemOf } from '../../cluster/problems.ts';
 import { keyOf } from '../../kube/cache/store.ts';
 import { hasCode } from '../../kube/client/errors.ts';
+import { finalizerRemoval } from '../../kube/client/json-patch.ts';
 import { advanceSchedule, type ScheduleDecision } from '../../machines/schedule/advance.ts';
 import type { ScheduleEvent } from '../../machines/schedule/summary.ts';
 import type { RunManifest } from '../../machines/schedule/template.ts';
@@ -113,17 +114,12 @@ export class ScheduleReconciler {
     const { client, caches } = this.context.cluster;
     const index = finalizers.indexOf(TICK_FINALIZER);
     if (index < 0) return;
-    const path = `/metadata/finalizers/${index}`;
+    const patch = finalizerRemoval(uid, index, TICK_FINALIZER);
     try {
-      const stored = await client.jsonPatch<RawRun>(NODE_RELOADS, { namespace, name }, [
-        { op: 'test', path: '/metadata/uid', value: uid },
-        { op: 'test', path, value: TICK_FINALIZER },
-        { op: 'remove', path },
-      ]);
-      caches.runs.writeThrough(stored);
+      caches.runs.writeThrough(await client.jsonPatch<RawRun>(NODE_RELOADS, { namespace, name }, patch));
     } catch (error) {
       if (!hasCode(error, 404, 422)) throw error;
-      // A test failed, unless the run is as it was. Then admission has refused.
+      // A failed test and a refusal by admission share a code. If the tests would pass, it was admission.
       const live = await getLive(client, NODE_RELOADS, caches.runs, { namespace, name });
       if (live?.uid === uid && live.finalizers[index] === TICK_FINALIZER) throw error;
     }

@@ -19,7 +19,6 @@ export interface PatchOperation {
   op: string;
   path: string;
   value?: unknown;
-  from?: string;
 }
 
 export interface DeleteOptions {

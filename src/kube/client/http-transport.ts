@@ -21,7 +21,7 @@ export interface HttpTransportOptions {
   /** A fence, called just before the bytes of a write that is not urgent leave. What it throws, the request throws. */
   beforeWrite?: () => void;
   /** Called for each attempt, with code 0 if no reply came. */
-  onRequest?: (seen: { method: string; code: number; seconds: number }) => void;
+  onRequest?: (seen: { method: string; code: number }) => void;
 }
 
 /** One try at a request. Aborting it destroys its socket, with the reason as its error. */
@@ -103,7 +103,6 @@ export class HttpTransport implements Transport {
   }
 
   private async run<T>(request: KubeRequest, attempt: Attempt, read: Reader<T>, signal?: AbortSignal): Promise<T> {
-    const startedAt = monotonicClock.now();
     const unlink = this.link(attempt, signal);
     const cancelDeadline = this.setDeadline(request, attempt.abort);
     try {
@@ -117,9 +116,8 @@ export class HttpTransport implements Transport {
     } finally {
       cancelDeadline();
       unlink();
-      const seconds = (monotonicClock.now() - startedAt) / 1000;
       if (attempt.outgoing?.writableEnded || !attempt.abort.signal.aborted) {
-        this.options.onRequest?.({ method: request.method, code: attempt.reply?.statusCode ?? 0, seconds });
+        this.options.onRequest?.({ method: request.method, code: attempt.reply?.statusCode ?? 0 });
       }
     }
   }
@@ -187,7 +185,7 @@ export class HttpTransport implements Transport {
     return monotonicClock.after(timeoutMs, () => abort.abort(new KubeError(0, message, { reason: 'Timeout' })));
   }
 
-  /** Ends the attempt when the transport closes or the caller aborts. Returns the undoing. */
+  /** Ends the attempt when the transport closes or the caller aborts. Returns a function that stops listening. */
   private link({ abort }: Attempt, caller?: AbortSignal): () => void {
     const signals = caller ? [this.closed.signal, caller] : [this.closed.signal];
     const cancel = (): void => abort.abort(new KubeError(0, 'the request was cancelled', { reason: 'Cancelled' }));

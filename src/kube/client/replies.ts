@@ -7,11 +7,11 @@ const LONGEST_REPLY_BYTES = 256 * 1024 * 1024;
 
 export async function readJson(reply: IncomingMessage): Promise<unknown> {
   const text = await readText(reply, LONGEST_REPLY_BYTES);
-  return text === '' && reply.statusCode === 204 ? undefined : parseJson(text);
+  return text === '' && reply.statusCode === 204 ? undefined : parseReply(text);
 }
 
 export async function* readJsonLines(chunks: AsyncIterable<Buffer> | Iterable<Buffer>): AsyncGenerator {
-  for await (const line of splitLines(chunks)) if (line.trim()) yield parseJson(line);
+  for await (const line of splitLines(chunks)) if (line.trim()) yield parseReply(line);
 }
 
 export async function readError(reply: IncomingMessage): Promise<KubeError> {
@@ -38,7 +38,7 @@ async function readText(reply: AsyncIterable<Buffer>, longestBytes: number): Pro
   return Buffer.concat(chunks, length).toString();
 }
 
-function parseJson(text: string): unknown {
+function parseReply(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {

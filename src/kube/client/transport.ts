@@ -11,7 +11,7 @@ export interface KubeRequest {
   timeoutMs?: number;
   /** False where a 429 is an answer and not a request to slow down, as it is for an eviction. */
   retryThrottled?: boolean;
-  /** Skips the client's own rate limit, so that a busy leader still renews its Lease. */
+  /** Skips the rate limit and the write fence, so that a busy leader can renew its Lease, and a standby can take it. */
   urgent?: boolean;
 }
 

@@ -20,6 +20,7 @@ import {
 } from './contention.ts';
 import { type Drain, planDrain } from './drain.ts';
 import { unsupported } from './placement.ts';
+import { awaitsOnlyRecovery } from './pod-record.ts';
 import { assessRecovery, type Recovery } from './recovery.ts';
 
 const PROOFS: Record<ProofName, Proof> = {
@@ -79,8 +80,7 @@ export function assess(reconcile: Reconcile, node: ActiveNode, reservations: Res
   const failedDrain = step === 'Releasing' && node.deadline && node.failure?.reason.startsWith('Drain');
   const awaitsPods = AFTER_RELOAD.includes(step) || failedDrain;
   const recovery = awaitsPods ? assessRecovery(run, node, facts, world) : undefined;
-  // Such a node was reloaded in an earlier attempt, and is only checked again.
-  const verdict: Verdict = node.baseline?.owners
+  const verdict: Verdict = awaitsOnlyRecovery(node)
     ? { progress: { state: 'done' } }
     : PROOFS[facts.proof](node, facts, world.now);
 

@@ -55,13 +55,10 @@ export function fairEnd({ event }: NodeArgs, timeoutMs: number): number {
 
 /** A Node that goes down only after that time is in an ordinary, late reboot, and gets the same time from then. */
 export function rescuesAt(args: NodeArgs): number {
-  const {
-    context,
-    event: { spec, facts },
-  } = args;
+  const { spec, facts } = args.event;
   if (!spec.rescue) return Number.NaN;
   const afterMs = durationMs(spec.rescue.after);
-  const due = after(context.triggeredAt, afterMs);
+  const due = after(args.context.triggeredAt, afterMs);
   const downSince = Date.parse(facts.target?.healthMark ?? '');
   return Math.max(downSince > due ? downSince + afterMs : due, fairEnd(args, afterMs));
 }

@@ -41,7 +41,7 @@ function failBeforeTrigger(args: NodeArgs, failure: Failure): Update {
   };
 }
 
-function lastWords({ event: { facts } }: NodeArgs, progress: Progress): string {
+function lastKnown({ event: { facts } }: NodeArgs, progress: Progress): string {
   if (facts.problem) return describeProblem(facts.problem);
   return 'message' in progress ? progress.message : 'there is no sign that it began';
 }
@@ -64,7 +64,11 @@ export function describeReload(args: NodeArgs): string {
     return `it has rebooted, but the pod of Job ${nameOf(open.job)} can still act on it`;
   const rescue = jobProgress(facts.rescueJob);
   const account = 'message' in rescue ? rescue.message : 'its pod has succeeded';
-  return `${lastWords(args, facts.progress)}${facts.rescueJob ? `. Its rescue: ${account}` : ''}`;
+  return `${lastKnown(args, facts.progress)}${facts.rescueJob ? `. Its rescue: ${account}` : ''}`;
+}
+
+function reloadFailure({ event }: NodeArgs, cause: string | undefined): Failure {
+  return { reason: 'ReloadFailed', message: `The ${event.settings.traits.noun} failed: ${cause}` };
 }
 
 export function slowReload(args: NodeArgs): Failure {
@@ -79,7 +83,7 @@ export const nodeFailures = {
   failHook: (args: NodeArgs): Update => {
     const { hook, rejection } = args.event.facts;
     const name = `The ${hookName(args.context)} hook`;
-    let message = `${name} did not finish ${by(args)}: ${lastWords(args, hook)}`;
+    let message = `${name} did not finish ${by(args)}: ${lastKnown(args, hook)}`;
     if (hook.state === 'failed') message = `${name} failed: ${hook.message}`;
     if (rejection) message = `${name} could not start: ${rejection.message}`;
     const isRunning =
@@ -98,7 +102,7 @@ export const nodeFailures = {
   },
   failObstructed: (args: NodeArgs): Update => {
     const { facts, settings } = args.event;
-    const cause = facts.obstacle?.message ?? lastWords(args, facts.progress);
+    const cause = facts.obstacle?.message ?? lastKnown(args, facts.progress);
     if (facts.obstacle?.eviction) {
       const message = `Not evicted within ${formatDuration(settings.drain.timeoutMs)} (drain.timeout): ${cause}`;
       return failBeforeTrigger(args, { reason: 'DrainTimeout', message });
@@ -107,35 +111,16 @@ export const nodeFailures = {
     return fail(args, { reason: 'ReloadTimeout', message });
   },
   failReload: (args: NodeArgs): Update => {
-    const { facts, settings } = args.event;
-    const { message, mayBeUnderWay } =
-      facts.progress.state === 'failed'
-        ? facts.progress
-        : { message: 'it was deleted before its result was known, and is not run again', mayBeUnderWay: true };
-    return fail(
-      args,
-      { reason: 'ReloadFailed', message: `The ${settings.traits.noun} failed: ${message}` },
-      mayBeUnderWay,
-    );
+    const { progress } = args.event.facts;
+    if (progress.state === 'failed') return fail(args, reloadFailure(args, progress.message), progress.mayBeUnderWay);
+    return fail(args, reloadFailure(args, 'it was deleted before its result was known, and is not run again'), true);
   },
   /** A Node that is going down can read Ready for most of a minute, so it keeps its slot. */
-  failSuspect: (args: NodeArgs): Update => {
-    const { facts, settings } = args.event;
-    return fail(
-      args,
-      { reason: 'ReloadFailed', message: `The ${settings.traits.noun} failed: ${facts.suspicion}` },
-      true,
-    );
-  },
+  failSuspect: (args: NodeArgs): Update => fail(args, reloadFailure(args, args.event.facts.suspicion), true),
   failSlowReload: (args: NodeArgs): Update => fail(args, slowReload(args), true),
   /** For a node whose trigger has been taken back, since nothing ran. */
   failUnstarted: (args: NodeArgs): Update => {
-    const { facts, settings } = args.event;
-    const refused: Failure = {
-      reason: 'ReloadFailed',
-      message: `The ${settings.traits.noun} failed: ${lastWords(args, facts.progress)}`,
-    };
-    const { reason, message } = args.context.failure ?? refused;
+    const { reason, message } = args.context.failure ?? reloadFailure(args, lastKnown(args, args.event.facts.progress));
     return fail(args, { reason, message: `${message.replace(/\.$/, '')}. It never started` });
   },
   failRescue: (args: NodeArgs): Update => {
@@ -148,7 +133,7 @@ export const nodeFailures = {
   },
   failCheck: (args: NodeArgs): Update => {
     const { facts } = args.event;
-    const failure = checkFailure(facts.need?.answer ?? { need: 'unknown', why: lastWords(args, { state: 'absent' }) });
+    const failure = checkFailure(facts.need?.answer ?? { need: 'unknown', why: lastKnown(args, { state: 'absent' }) });
     return { outcome: 'Failed', failure };
   },
   /** The reload is done and the node is healthy, so it is released. Without a baseline, a retry starts from its check. */
@@ -166,7 +151,7 @@ export const nodeFailures = {
   /** It could answer before its reload, so this counts: the reload may have left it unable to start a pod. */
   failRecheck: (args: NodeArgs): Update => {
     const { facts, settings } = args.event;
-    const why = facts.need?.answer?.why ?? lastWords(args, { state: 'absent' });
+    const why = facts.need?.answer?.why ?? lastKnown(args, { state: 'absent' });
     return fail(args, {
       reason: 'ReloadFailed',
       message: `After the ${settings.traits.noun}, spec.onlyIf could not be answered: ${why}`,

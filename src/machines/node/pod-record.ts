@@ -113,6 +113,11 @@ export function baselineOfUnrecovered({ daemons, workloads }: Recovery): Baselin
   };
 }
 
+/** Such a node was reloaded in an earlier attempt. Its retry only waits for those pods again. */
+export function awaitsOnlyRecovery({ baseline }: Pick<ActiveNode, 'baseline'>): boolean {
+  return baseline?.owners !== undefined;
+}
+
 function recordToCheckAgain({ baseline }: ActiveNode, { owner, pods }: NodePodFacts): PodRecord | undefined {
   if (baseline?.owners === undefined) return undefined;
   const record: PodRecord = { daemons: [], workloads: [] };

@@ -20,9 +20,9 @@ interface Entry {
 }
 
 /** With what has been seen of each run, it must fit in a ConfigMap of 1 MiB. */
-export const OUTBOX_BYTES = 700_000;
+const OUTBOX_BYTES = 700_000;
 /** A day's outage, and time to catch up after it. */
-export const KEEP_MS = 36 * 3_600_000;
+const KEEP_MS = 36 * 3_600_000;
 
 export function wants({ namespaces }: Subscription, namespace: string, onNodes: boolean): boolean {
   return namespaces.length === 0 ? onNodes : namespaces.includes(namespace);

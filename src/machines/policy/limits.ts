@@ -1,5 +1,5 @@
 // What one policy allows. The start rule and the policy's own status both ask here.
-import { shortTimestamp } from '../../api/duration.ts';
+import { earliest, shortTimestamp } from '../../api/duration.ts';
 import { type Labels, matches } from '../../api/selector.ts';
 import type { Freeze, PolicyRules } from '../../model/policy.ts';
 import { resolveAmount } from '../../model/settings.ts';
@@ -17,7 +17,7 @@ export function freezeState(freezes: readonly Freeze[], now: number): FreezeStat
   const edges = freezes.flatMap(({ from = now, until = now }) => [from, until]).filter((time) => time > now);
   return {
     freeze: holding.toSorted((a, b) => endOf(b) - endOf(a))[0],
-    changesAt: edges.length > 0 ? Math.min(...edges) : undefined,
+    changesAt: earliest(edges),
   };
 }
 

@@ -1,12 +1,12 @@
 import { clipStart } from '../../api/text.ts';
-import type { JobStatus, PodReport } from '../../model/jobs.ts';
+import { type JobStatus, NOT_RUN, type PodReport } from '../../model/jobs.ts';
 import { hasFinished, nameOf } from '../../model/pods.ts';
 import type { Progress, Verdict } from './proof.ts';
 
 /** Leaves room in a message for what is said around it, so that no later cut takes the last lines. */
 const OUTPUT_BYTES = 500;
 
-function account({ reason, message, exit }: PodReport = {}): string {
+function describeReport({ reason, message, exit }: PodReport = {}): string {
   if (!exit) return [reason, message].filter(Boolean).join(': ') || 'no reason given';
   const tail = clipStart(exit.output ?? '', OUTPUT_BYTES);
   const cause = [reason, exit.reason].find((word) => word && word !== 'Error');
@@ -19,7 +19,7 @@ export const SHUTDOWN_REASONS = /Unknown|Shutdown|Terminated|NodeLost/;
 /** Whether its command can have run, as far as the kubelet has reported. */
 export function hasRun({ pod, started }: JobStatus): boolean {
   const { exit } = pod?.report ?? {};
-  const stoppedByGuard = exit?.code === 75 && exit.output?.trimEnd().endsWith('Nothing was run.') === true;
+  const stoppedByGuard = exit?.code === NOT_RUN.exitCode && exit.output?.trimEnd().endsWith(NOT_RUN.outputEnd) === true;
   return started === true && !stoppedByGuard;
 }
 
@@ -35,14 +35,14 @@ export function jobProgress(job: JobStatus | undefined): Progress {
   if (pod?.phase === 'Failed') {
     const { reason, exit } = pod.report ?? {};
     const neverRan = !hasRun(job) && !pod.terminating && !SHUTDOWN_REASONS.test(`${reason} ${exit?.reason}`);
-    return { state: 'failed', message: `${name}: ${account(pod.report)}`, neverRan };
+    return { state: 'failed', message: `${name}: ${describeReport(pod.report)}`, neverRan };
   }
   if (job.deleting) {
     const message = `${name} was deleted before it finished, and is not run again`;
     return { state: 'failed', message, mayBeUnderWay: true };
   }
   if (job.failure && (!pod || (pod.terminating && !hasFinished(pod)))) {
-    return { state: 'failed', message: `${name} lost its pod (${account(job.failure)})`, mayBeUnderWay: true };
+    return { state: 'failed', message: `${name} lost its pod (${describeReport(job.failure)})`, mayBeUnderWay: true };
   }
   if (pod?.phase === 'Running') {
     const output = clipStart(job.output ?? '', OUTPUT_BYTES);
@@ -51,7 +51,7 @@ export function jobProgress(job: JobStatus | undefined): Progress {
   if (job.suspended && !pod)
     return { state: 'starting', message: `${name} is suspended, perhaps by a queueing controller` };
 
-  const trouble = pod ? pod.report?.reason && account(pod.report) : job.events?.whyNoPod;
+  const trouble = pod ? pod.report?.reason && describeReport(pod.report) : job.events?.whyNoPod;
   return {
     state: 'starting',
     message: trouble ? `the pod of ${name} cannot start: ${trouble}` : `${name} is starting`,

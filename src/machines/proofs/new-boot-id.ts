@@ -1,6 +1,6 @@
 import { stepOf } from '../../api/nodereload/steps.ts';
 import type { TargetFacts } from '../../model/facts.ts';
-import type { JobStatus, PodReport } from '../../model/jobs.ts';
+import { type JobStatus, NOT_RUN, type PodReport } from '../../model/jobs.ts';
 import { jobProgress, jobReport, SHUTDOWN_REASONS } from './job-progress.ts';
 import { baselineOf } from './job-succeeded.ts';
 import type { Proof, Verdict } from './proof.ts';
@@ -8,7 +8,7 @@ import type { Proof, Verdict } from './proof.ts';
 /** `systemctl reboot` can exit 1 when the shutdown cuts its connection, so an ordinary failure gets a moment. */
 export const SUSPICION_MS = 5000;
 /** The guard's own refusal, and a program that is not executable or not there. */
-const NEVER_RAN_CODES = [75, 126, 127];
+const NEVER_RAN_CODES = [NOT_RUN.exitCode, 126, 127];
 
 const STILL_PENDING =
   'The command succeeded, so a reboot may still be pending. Before you uncordon the Node, look on its host with: shutdown --show';

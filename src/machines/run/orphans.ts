@@ -1,5 +1,6 @@
 // Cleans up after a run that was deleted by force, by the rules of an orderly deletion.
 import type { JobRole } from '../../api/constants.ts';
+import { earliest } from '../../api/duration.ts';
 import type { CleanupEffect } from '../../model/effects.ts';
 import type { MarkedNode } from '../../model/facts.ts';
 import type { JobFacts } from '../../model/jobs.ts';
@@ -60,5 +61,5 @@ export function sweep(nodes: MarkedNode[], jobs: JobFacts[], now: number): Sweep
   for (const job of jobs) {
     if (!held.has(job.nodeID) && (job.unrecorded || !job.deleting)) effects.push(retire(job, true));
   }
-  return { effects, wakeAt: times.length > 0 ? Math.min(...times) : undefined };
+  return { effects, wakeAt: earliest(times) };
 }

@@ -28,11 +28,8 @@ export function warnOfUnknownSkips(reconcile: Reconcile): void {
 
 /** For a plan that has just been made. */
 export function planWarnings(reconcile: Reconcile): RunEvent[] {
-  const {
-    run: { spec },
-    status,
-    world,
-  } = reconcile;
+  const { status, world } = reconcile;
+  const { spec } = reconcile.run;
   const warnings: RunEvent[] = [];
   const unlabelled = status.pendingNodes.filter(
     ({ nodeID, group }) => spec.topologyKey && (group ?? world.target(nodeID)?.group) === undefined,

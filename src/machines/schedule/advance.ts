@@ -1,4 +1,4 @@
-import { shortTimestamp } from '../../api/duration.ts';
+import { earliest, shortTimestamp } from '../../api/duration.ts';
 import type { ScheduleStatus } from '../../api/schedule/status.ts';
 import { clip } from '../../api/text.ts';
 import { describeProblem, type Problem } from '../../model/problem.ts';
@@ -144,7 +144,6 @@ export function advanceSchedule(schedule: Schedule, facts: ScheduleFacts): Sched
   const isNew =
     lastCreated !== undefined && record.lastScheduleTime !== timeOf(Date.parse(stored.lastScheduleTime ?? '') || 0);
   const created = isNew ? [{ reason: 'RunCreated', message: `Created the run ${runNameOf(name, lastCreated)}.` }] : [];
-  const times = [ticks.changesAt, waiting.overdueAt].filter((time) => time !== undefined);
   return {
     create: createsRun && spec && ticks.due !== undefined ? tickManifest({ ...schedule, spec }, ticks.due) : undefined,
     status,
@@ -154,6 +153,6 @@ export function advanceSchedule(schedule: Schedule, facts: ScheduleFacts): Sched
     })),
     recorded: own.filter((run) => (tickOfRun(name, run.name) ?? 0) <= (lastCreated ?? 0)),
     prune: spec && !schedule.deleting ? prunable(sound, spec.historyLimit, (run) => facts.holdsNode(run)) : [],
-    wakeAt: times.length > 0 ? Math.min(...times) : undefined,
+    wakeAt: earliest([ticks.changesAt, waiting.overdueAt]),
   };
 }

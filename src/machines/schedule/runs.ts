@@ -3,6 +3,7 @@ import { shortTimestamp } from '../../api/duration.ts';
 import { isFinished } from '../../api/nodereload/status.ts';
 import type { ScheduleStatus } from '../../api/schedule/status.ts';
 import type { Run, StoredRun } from '../../model/run.ts';
+import { countsAsFailure } from '../../model/settings.ts';
 
 const HARMFUL = ['NodeLost', 'StillNeeded'];
 /** These also befall a node before its trigger. It then has no baseline. */
@@ -12,7 +13,7 @@ const HARMFUL_ONCE_TRIGGERED = ['ReloadFailed', 'ReloadTimeout', 'HookFailed'];
 export function harmedNodes({ spec, status }: Run): string[] {
   const failed = (status?.failedNodes ?? []).filter(({ held, reason, baseline }) => {
     if (held || HARMFUL.includes(reason)) return true;
-    if (reason === 'WorkloadsNotRecovered') return spec.health?.onFailure !== 'Continue';
+    if (reason === 'WorkloadsNotRecovered') return countsAsFailure(spec, reason);
     return HARMFUL_ONCE_TRIGGERED.includes(reason) && baseline !== undefined;
   });
   // A node that was queued for a retry, which the run ended before it made.

@@ -7,7 +7,7 @@ import type { Silence } from '../../model/silences.ts';
 
 /** How long a silence outlasts a dead controller. It must cover a change of leader. */
 export const LEASE_MS = 600_000;
-export const RENEW_MS = 120_000;
+const RENEW_MS = 120_000;
 /** Alertmanager turns a past start into its own now, so a clock that is ahead of it delays nothing. */
 const BACKDATE_MS = 300_000;
 

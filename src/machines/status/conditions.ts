@@ -1,10 +1,9 @@
-import { shortTimestamp } from '../../api/duration.ts';
-import { type Condition, isFinished } from '../../api/nodereload/status.ts';
+import type { Condition } from '../../api/conditions.ts';
+import { isFinished } from '../../api/nodereload/status.ts';
 import { describeProblem, type Problem } from '../../model/problem.ts';
 import { currentGates, currentPreflight, gateServers } from '../run/dependencies.ts';
 import { nodeProblems, type Reconcile } from '../run/reconcile.ts';
-
-type ConditionState = Pick<Condition, 'status' | 'reason' | 'message'>;
+import { conditionMaker, type ConditionState } from './condition-maker.ts';
 
 const met = (reason: string, message: string): ConditionState => ({ status: 'True', reason, message });
 const unmet = (problem: Problem): ConditionState => ({
@@ -63,11 +62,7 @@ export function conditionsOf(reconcile: Reconcile): Condition[] {
   const { phase, reason, message } = status;
   const stored = (type: string): Condition | undefined =>
     status.conditions.find((condition) => condition.type === type);
-  const condition = (type: string, state: ConditionState): Condition => {
-    const before = stored(type);
-    const lastTransitionTime = before?.status === state.status ? before.lastTransitionTime : shortTimestamp(world.now);
-    return { type, ...state, lastTransitionTime, observedGeneration: run.generation };
-  };
+  const condition = conditionMaker(status.conditions, run.generation, world.now);
 
   const parts = Object.entries(statesOf(reconcile)).map(([type, state]) =>
     state ? condition(type, state) : (stored(type) ?? condition(type, NOT_CHECKED)),

@@ -1,5 +1,5 @@
 import type { Condition } from '../../api/conditions.ts';
-import { shortTimestamp } from '../../api/duration.ts';
+import { conditionMaker } from './condition-maker.ts';
 
 interface Readiness {
   ready: boolean;
@@ -13,10 +13,7 @@ export function readinessConditions(
   { ready, reason, message }: Readiness,
   now: number,
 ): Condition[] {
-  const condition = (type: string, status: Condition['status']): Condition => {
-    const before = stored.conditions?.find((other) => other.type === type && other.status === status);
-    const lastTransitionTime = before?.lastTransitionTime ?? shortTimestamp(now);
-    return { type, status, reason, message, lastTransitionTime, observedGeneration: generation };
-  };
+  const make = conditionMaker(stored.conditions ?? [], generation, now);
+  const condition = (type: string, status: Condition['status']): Condition => make(type, { status, reason, message });
   return ready ? [condition('Ready', 'True')] : [condition('Ready', 'False'), condition('Stalled', 'True')];
 }

@@ -1,7 +1,8 @@
-import { shortTimestamp } from '../../api/duration.ts';
+import type { Condition } from '../../api/conditions.ts';
 import { statusSchema } from '../../api/nodereload/status.ts';
 import { clip } from '../../api/text.ts';
 import { describeProblem } from '../../model/problem.ts';
+import { conditionMaker } from './condition-maker.ts';
 import { MESSAGE_BYTES } from './messages.ts';
 
 /** A status with a notice that the run is stalled by a bug or by corruption. The evidence stays as it is. */
@@ -17,16 +18,9 @@ export function withStallNotice(
   const message = `${problem}. ${advice}`;
 
   const before = statusSchema.shape.conditions.safeParse(status.conditions).data ?? [];
-  const notice = (type: string, value: string): object => ({
-    type,
-    status: value,
-    reason,
-    message,
-    observedGeneration: generation,
-    lastTransitionTime:
-      before.find((condition) => condition.type === type && condition.status === value)?.lastTransitionTime ??
-      shortTimestamp(now),
-  });
+  const make = conditionMaker(before, generation, now);
+  const notice = (type: string, value: Condition['status']): Condition =>
+    make(type, { status: value, reason, message });
   // `Succeeded` goes too: a copied status must not tell a pipeline that this run did its work.
   const kept = before.filter(({ type }) => !['Ready', 'Succeeded', 'Reconciling', 'Stalled'].includes(type));
   const conditions = [...kept, notice('Ready', 'False'), notice('Succeeded', 'Unknown'), notice('Stalled', 'True')];

@@ -44,11 +44,11 @@ function failure(reconcile: Reconcile): Summary {
 }
 
 function stopping(reconcile: Reconcile): Summary {
-  const [reason, cause] = {
-    Delete: ['Deleting', 'The run is being deleted'],
-    Cancel: ['Cancelling', 'The run is cancelled'],
-    Fail: ['TooManyFailures', 'More nodes failed than maxFailures allows'],
-  }[stopOf(reconcile) ?? 'Fail'] as [string, string];
+  const { reason, cause } = {
+    Delete: { reason: 'Deleting', cause: 'The run is being deleted' },
+    Cancel: { reason: 'Cancelling', cause: 'The run is cancelled' },
+    Fail: { reason: 'TooManyFailures', cause: 'More nodes failed than maxFailures allows' },
+  }[stopOf(reconcile) ?? 'Fail'];
   return { reason, message: `${cause}, and ends once no node is active. ${activity(reconcile.status)}` };
 }
 

@@ -1,5 +1,6 @@
 import { fairEnd, obstacleEndsAt } from '../clocks.ts';
 import type { NodeArgs } from '../input.ts';
+import { awaitsOnlyRecovery } from '../pod-record.ts';
 import { clockOfWait, gone, held, isReadyToTrigger } from './predicates.ts';
 
 export const beforeTriggerGuards = {
@@ -7,7 +8,7 @@ export const beforeTriggerGuards = {
   withdrawn: ({ context, event }: NodeArgs): boolean =>
     (event.withdraw && !context.committed) || event.facts.holder !== undefined,
   unfit: ({ event }: NodeArgs): boolean => event.facts.unfit !== undefined,
-  onlyToCheck: (args: NodeArgs): boolean => held(args) && args.context.baseline?.owners !== undefined,
+  onlyToCheck: (args: NodeArgs): boolean => held(args) && awaitsOnlyRecovery(args.context),
   /** Only a retried node has a baseline before its trigger. */
   alreadyReloaded: (args: NodeArgs): boolean =>
     held(args) && args.context.baseline !== undefined && args.event.facts.progress.state === 'done',
@@ -21,12 +22,9 @@ export const beforeTriggerGuards = {
   mayTrigger: ({ event }: NodeArgs): boolean => event.cleared && isReadyToTrigger(event.facts),
   awaitsClearance: ({ event }: NodeArgs): boolean => isReadyToTrigger(event.facts),
   waitChanged: (args: NodeArgs): boolean => {
-    const {
-      context,
-      event: { facts },
-    } = args;
+    const { context, event } = args;
     const clock = clockOfWait(args);
-    if (!facts.obstacle && !facts.problem) return false;
+    if (!event.facts.obstacle && !event.facts.problem) return false;
     return (
       Boolean(context.waitingSince) !== (clock === 'waitingSince') ||
       Boolean(context.blockedSince) !== (clock === 'blockedSince')

@@ -41,7 +41,7 @@ export const gone = ({ context, event: { facts } }: NodeArgs): boolean =>
   facts.target === undefined || (context.uid !== undefined && context.uid !== facts.target.uid);
 export const released = ({ context, event: { facts } }: NodeArgs): boolean =>
   !facts.hold?.ours || (context.held === true && facts.hold.quarantined === true);
-export const daemonsBack = (args: NodeArgs): boolean =>
+const daemonsBack = (args: NodeArgs): boolean =>
   healthy(args) && !args.event.facts.recovery?.daemons.length && openOutsideJobs(args.event.facts).length === 0;
 
 export const recovered = (args: NodeArgs): boolean => daemonsBack(args) && !args.event.facts.recovery?.workloads.length;

@@ -18,15 +18,11 @@ export const reloadGuards = {
   gone,
   /** Unless someone began to remove it while it was healthy, a Node that goes after its trigger was destroyed by it. */
   lost: (args: NodeArgs): boolean => {
-    const isHandedOver = args.event.settings.traits.attended && args.event.facts.progress.state !== 'done';
-    if (!isCommitted(args.context) || isHandedOver) return false;
-    const {
-      context,
-      event: {
-        facts: { lastSeen },
-        settings,
-      },
-    } = args;
+    const { context } = args;
+    const { facts, settings } = args.event;
+    const isHandedOver = settings.traits.attended && facts.progress.state !== 'done';
+    if (!isCommitted(context) || isHandedOver) return false;
+    const { lastSeen } = facts;
     const leftHealthy = lastSeen && !lastSeen.unhealthyReason && (lastSeen.removal ?? context.healthySince);
     return (
       gone(args) &&
@@ -69,10 +65,8 @@ export const reloadGuards = {
     args.event.facts.suspicion !== undefined && args.event.now >= suspicionEndsAt(args),
   /** The word of a kubelet that has gone silent may be out of date, so the Node must be healthy. */
   notStartedInTime: (args: NodeArgs): boolean => {
-    const {
-      progress,
-      evidence: { job },
-    } = args.event.facts;
+    const { progress, evidence } = args.event.facts;
+    const { job } = evidence;
     const isKnown = job !== undefined && !hasRun(job) && (job.pod !== undefined || !job.hadPod);
     return pastDeadline(args) && progress.state === 'starting' && isKnown && healthy(args);
   },
@@ -93,11 +87,8 @@ export const reloadGuards = {
     return (job !== undefined && hasRun(job)) || !healthy(args) || pastDeadline(args);
   },
   aborted: ({ event }: NodeArgs): boolean => {
-    const {
-      evidence: { job },
-      refusal,
-    } = event.facts;
-    if (!job) return refusal?.cause === 'NotFound';
+    const { job } = event.facts.evidence;
+    if (!job) return event.facts.refusal?.cause === 'NotFound';
     return job.deleting && (job.pod ? hasFinished(job.pod) : true);
   },
 };
