@@ -18,7 +18,7 @@ function makeStructural(node: Record<string, unknown>): void {
   if (node.maximum === Number.MAX_SAFE_INTEGER) delete node.maximum;
 }
 
-/** The controller judges a status, not the API server: it must be able to add a stall notice to any. */
+/** The API server does not validate a status, so that the controller can add a stall notice even to a corrupt one. */
 function describeOnly(node: Record<string, unknown>): void {
   makeStructural(node);
   if (Array.isArray(node.enum)) node.description = `${String(node.description)} One of: ${node.enum.join(', ')}.`;

@@ -58,7 +58,7 @@ export class Holds {
     const holder = formatRunRef(run);
     await this.change(nodeID, (node) => {
       if ((node.heldBy ?? holder) !== holder || (uid ?? node.uid) !== node.uid) return undefined;
-      // A record of pods describes one boot. The machine makes another.
+      // The Node has rebooted since this record of its pods was made. The next reconcile makes a new one.
       if (pods && pods.bootID !== node.bootID) return undefined;
       const cordons = cordon && !node.cordoned;
       if (node.heldBy && !cordons && (!pods || jsonEqual(pods, node.podRecord))) return undefined;

@@ -1,4 +1,4 @@
-// Whether a Node needs its reload. An answer belongs to one boot.
+// Whether a Node needs its reload. An answer is valid only for the boot ID that it was given for.
 import { shortTimestamp } from '../../api/duration.ts';
 import type { Failure } from '../../api/nodereload/status.ts';
 import type { Check } from '../../model/effects.ts';

@@ -48,7 +48,7 @@ export function abortsAt({ context }: NodeArgs): number {
   return after(context.waitingSince, ABORT_DELAY_MS);
 }
 
-/** No wait of this length ends before the controller has watched it for a while after an outage. */
+/** The earliest end of a wait with this timeout. After an outage of the controller, it gets part of its time again. */
 export function fairEnd({ event }: NodeArgs, timeoutMs: number): number {
   return event.watchingSince + Math.min(timeoutMs / 4, LONGEST_FAIR_TRY_MS);
 }

@@ -53,7 +53,7 @@ function forRoom({ world }: Reconcile, neighbours: Neighbour[], unschedulable: P
     return unschedulable.some((pod) => !misfit(pod, nodeID, labels, os));
   };
   const cordoned = neighbours.filter((node) => stepOf(node).cordoned && endsByItself(node) && couldHouse(node.nodeID));
-  // A triggered node makes room by itself.
+  // A triggered node is uncordoned in time, which makes room without giving a node back.
   const starving = cordoned.length > 0 && !cordoned.some(isCommitted);
   return { yielded: [], behind: cordoned[0]?.nodeID, starving };
 }

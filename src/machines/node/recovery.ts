@@ -1,4 +1,4 @@
-// Which of the pods in a Node's record are not back yet. Only what this node's reload has caused may hold it up.
+// Which of the pods in a Node's record are not back yet. A node waits only for what its own reload has caused.
 import type { ActiveNode } from '../../api/nodereload/status.ts';
 import { listSome } from '../../api/text.ts';
 import type { NodeFacts, World } from '../../model/facts.ts';
@@ -9,7 +9,7 @@ import type { Run } from '../../model/run.ts';
 import { isLive } from './pod-record.ts';
 
 /** How long a missing pod is waited for, where no owner that we can read says that it is wanted. */
-const PATIENCE_MS = 60_000;
+const GRACE_MS = 60_000;
 
 export interface Recovery {
   daemons: DaemonRecord[];
@@ -18,18 +18,22 @@ export interface Recovery {
   stranded: boolean;
   /** The pods that are waited for and have no Node. */
   unschedulable: Placement[];
-  /** When patience ends. */
+  /** When the grace for missing pods ends. */
   changesAt: number;
 }
 
-interface Scene {
+interface RecoveryContext {
   nodeID: string;
   facts: NodeFacts;
   world: World;
-  patient: boolean;
+  inGrace: boolean;
 }
 
-function isBack(daemon: DaemonRecord, { pods, record, owner }: NodePodFacts, { facts, patient }: Scene): boolean {
+function isBack(
+  daemon: DaemonRecord,
+  { pods, record, owner }: NodePodFacts,
+  { facts, inGrace }: RecoveryContext,
+): boolean {
   const own = pods.filter((pod) => pod.daemonID === daemon.id);
   // A pod can read Ready all through a reboot, and for some time after it.
   const isStale = ({ instance = '' }: Pod): boolean =>
@@ -39,17 +43,17 @@ function isBack(daemon: DaemonRecord, { pods, record, owner }: NodePodFacts, { f
   const { workload } = owner(daemon.id);
   if (daemon.revision !== undefined && !workload) return true;
   const isRolled = workload?.revision !== daemon.revision;
-  return !patient && (isRolled || (own.length === 0 && (workload?.unscheduled ?? 0) <= 0));
+  return !inGrace && (isRolled || (own.length === 0 && (workload?.unscheduled ?? 0) <= 0));
 }
 
 /** Undefined once the owner has recovered. */
 function shortfallOf(
   entry: WorkloadRecord,
   { workload, pods, losses }: OwnerFacts,
-  scene: Scene,
+  context: RecoveryContext,
 ): Pick<Recovery, 'unschedulable'> | undefined {
-  const { nodeID, facts, world, patient } = scene;
-  // It was deleted or rolled.
+  const { nodeID, facts, world, inGrace } = context;
+  // An owner that was deleted or rolled is not waited for.
   if (entry.revision !== undefined && entry.revision !== workload?.revision) return undefined;
   const live = pods.filter(isLive);
   const ready = live.filter((pod) => pod.ready);
@@ -68,14 +72,14 @@ function shortfallOf(
   const unscheduled = suspects.filter(
     ({ nodeName, unschedulable }) => nodeName === undefined && !(keptOut && unschedulable),
   );
-  const missing = workload || patient ? Math.max(0, Math.min(entry.live, desired) - live.length) : 0;
+  const missing = workload || inGrace ? Math.max(0, Math.min(entry.live, desired) - live.length) : 0;
   // Other Nodes account for the pods that they have lost: by our drain while they are cordoned, or by going down.
   const drained = losses.filter((loss) => loss.nodeID !== nodeID && loss.cordoned);
   const stuck = pods.filter(
     ({ terminating, nodeName }) =>
       terminating && nodeName && isOthers(nodeName) && !drained.some((loss) => loss.nodeID === nodeName),
   );
-  // What an earlier drain had taken before this node's record was made is not in that record, and excuses nothing.
+  // Pods that another drain evicted before this node's record was made are not in that record, so they are left out.
   const lostSince = (loss: OwnerFacts['losses'][number]): number =>
     Math.max(0, loss.lost - Math.max(0, loss.ready - entry.ready));
   const isShort = unscheduled.length + missing > drained.reduce((total, loss) => total + lostSince(loss), stuck.length);
@@ -92,14 +96,14 @@ export function assessRecovery(
   const { pods } = facts;
   if (!pods?.record) return undefined;
   const { daemons, workloads, drain } = pods.record;
-  const changesAt = Date.parse(node.waitingSince ?? '') + Math.min(PATIENCE_MS, settings.nodeTimeoutMs);
-  const scene = { nodeID: node.nodeID, facts, world, patient: !(world.now >= changesAt) };
+  const changesAt = Date.parse(node.waitingSince ?? '') + Math.min(GRACE_MS, settings.nodeTimeoutMs);
+  const context = { nodeID: node.nodeID, facts, world, inGrace: !(world.now >= changesAt) };
   const short = (settings.health.workloads ? workloads : []).flatMap((entry) => {
-    const shortfall = shortfallOf(entry, pods.owner(entry.id), scene);
+    const shortfall = shortfallOf(entry, pods.owner(entry.id), context);
     return shortfall ? { entry, ...shortfall } : [];
   });
   return {
-    daemons: settings.health.daemonSets ? daemons.filter((daemon) => !isBack(daemon, pods, scene)) : [],
+    daemons: settings.health.daemonSets ? daemons.filter((daemon) => !isBack(daemon, pods, context)) : [],
     workloads: short.map(({ entry }) => entry),
     stranded:
       drain?.owners.some((id) =>

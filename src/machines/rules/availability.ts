@@ -10,14 +10,14 @@ import type { Reconcile } from '../run/reconcile.ts';
 import type { Applicant } from './rule.ts';
 
 /** Unavailable nodes, each with the cause. */
-export type Outage = Map<string, string>;
+export type Unavailable = Map<string, string>;
 
-export function countBesides(nodes: Outage | Set<string>, nodeID: string): number {
+export function countBesides(nodes: Unavailable | Set<string>, nodeID: string): number {
   return nodes.size - Number(nodes.has(nodeID));
 }
 
-export function describeBesides(outage: Outage, nodeID: string): string {
-  return listSome([...outage].flatMap(([id, cause]) => (id === nodeID ? [] : `${id} ${cause}`)));
+export function describeBesides(unavailable: Unavailable, nodeID: string): string {
+  return listSome([...unavailable].flatMap(([id, cause]) => (id === nodeID ? [] : `${id} ${cause}`)));
 }
 
 export function nodesAtOnce({ run, status }: Reconcile): number {
@@ -33,11 +33,11 @@ export class Availability {
   readonly limit: number;
   /** Oldest first. */
   readonly active: Map<string, PendingNode>;
-  private counted?: { held: Set<string>; outage: Outage };
+  private counted?: { held: Set<string>; unavailable: Unavailable };
   private others?: OverlappingRun[];
   private readonly recorded: Set<string>;
   /** By the other run, or the policy, whose nodes they are among. */
-  private readonly groups = new Map<object, { nodeIDs: ReadonlySet<string>; outage: Outage }>();
+  private readonly groups = new Map<object, { nodeIDs: ReadonlySet<string>; unavailable: Unavailable }>();
 
   constructor(readonly reconcile: Reconcile) {
     const { run, status, world } = reconcile;
@@ -58,8 +58,8 @@ export class Availability {
   }
 
   /** Among the nodes of this run's plan. */
-  get outage(): Outage {
-    return this.count().outage;
+  get unavailable(): Unavailable {
+    return this.count().unavailable;
   }
 
   get overlappingRuns(): OverlappingRun[] {
@@ -71,9 +71,9 @@ export class Availability {
     const { nodeID } = node;
     this.active.set(nodeID, node);
     this.held.add(nodeID);
-    this.outage.set(nodeID, 'is active');
+    this.unavailable.set(nodeID, 'is active');
     const id = canonicalID(this.run.spec.action, nodeID);
-    for (const { nodeIDs, outage } of this.groups.values()) if (nodeIDs.has(id)) outage.set(id, 'is active');
+    for (const { nodeIDs, unavailable } of this.groups.values()) if (nodeIDs.has(id)) unavailable.set(id, 'is active');
   }
 
   isHeld(nodeID: string): boolean {
@@ -88,47 +88,49 @@ export class Availability {
     return holder || this.recorded.has(nodeID) ? 'is held by this run' : this.world.target(nodeID)?.unhealthyReason;
   }
 
-  /** The outage among the nodes of another run, or of a policy. */
-  among(group: object, members: () => ReadonlySet<string>): { nodeIDs: ReadonlySet<string>; outage: Outage } {
+  /** Which of the nodes of another run, or of a policy, are unavailable. */
+  among(group: object, members: () => ReadonlySet<string>): { nodeIDs: ReadonlySet<string>; unavailable: Unavailable } {
     let counted = this.groups.get(group);
     if (!counted) {
       const nodeIDs = members();
-      this.groups.set(group, (counted = { nodeIDs, outage: this.outageAmong(nodeIDs) }));
+      this.groups.set(group, (counted = { nodeIDs, unavailable: this.unavailableAmong(nodeIDs) }));
     }
     return counted;
   }
 
   /** Only when a rule asks, since it takes a look at every planned node. */
-  private count(): { held: Set<string>; outage: Outage } {
+  private count(): { held: Set<string>; unavailable: Unavailable } {
     if (this.counted) return this.counted;
-    const outage = this.outageAmong(countedNodes(this.run.spec, this.reconcile.status).map(({ nodeID }) => nodeID));
+    const unavailable = this.unavailableAmong(
+      countedNodes(this.run.spec, this.reconcile.status).map(({ nodeID }) => nodeID),
+    );
     const isOurs = (nodeID: string): boolean =>
       this.active.has(nodeID) || (this.world.holder(nodeID)?.ours ?? this.recorded.has(nodeID));
-    return (this.counted = { outage, held: new Set([...outage.keys()].filter(isOurs)) });
+    return (this.counted = { unavailable, held: new Set([...unavailable.keys()].filter(isOurs)) });
   }
 
   /**
    * The nodes that count against this one. A retried node does not count others that failed, stay held and are healthy:
    * each would wait for the rest. For the same reason, one that cannot be given back does not count untriggered ones.
    */
-  against({ nodeID, held, committed }: Applicant, outage: Outage): Outage {
+  against({ nodeID, held, committed }: Applicant, unavailable: Unavailable): Unavailable {
     if (committed) {
       const all = [...this.reconcile.status.activeNodes, ...this.world.otherDrains().flatMap(({ nodes }) => nodes)];
       const untriggered = new Set(all.filter((node) => !node.triggeredAt).map((node) => node.nodeID));
-      return new Map([...outage].filter(([id]) => !untriggered.has(id) || this.world.target(id)?.unhealthyReason));
+      return new Map([...unavailable].filter(([id]) => !untriggered.has(id) || this.world.target(id)?.unhealthyReason));
     }
-    if (!held || !this.held.has(nodeID)) return outage;
+    if (!held || !this.held.has(nodeID)) return unavailable;
     const isIdle = (id: string): boolean =>
       this.held.has(id) && !this.active.has(id) && !this.world.target(id)?.unhealthyReason;
-    return new Map([...outage].filter(([id]) => !isIdle(id)));
+    return new Map([...unavailable].filter(([id]) => !isIdle(id)));
   }
 
-  private outageAmong(nodeIDs: Iterable<string>): Outage {
-    const outage: Outage = new Map();
+  private unavailableAmong(nodeIDs: Iterable<string>): Unavailable {
+    const unavailable: Unavailable = new Map();
     for (const nodeID of nodeIDs) {
       const cause = this.causeOf(nodeID);
-      if (cause) outage.set(nodeID, cause);
+      if (cause) unavailable.set(nodeID, cause);
     }
-    return outage;
+    return unavailable;
   }
 }

@@ -6,9 +6,9 @@ import type { StartRule } from './rule.ts';
 export const maxUnavailable: StartRule = (node, availability) => {
   const { nodeID, healthy } = node;
   const { limit, held } = availability;
-  const outage = availability.against(node, availability.outage);
+  const unavailable = availability.against(node, availability.unavailable);
   const hasSlot = held.has(nodeID) || held.size < Math.min(limit, MAX_ACTIVE_NODES);
-  if (hasSlot && (!healthy || countBesides(outage, nodeID) < limit)) return undefined;
-  const message = `${nodeID} is next, but maxUnavailable is ${limit} and ${describeBesides(outage, nodeID)}. Fix what is unavailable, skip it, or raise spec.maxUnavailable.`;
+  if (hasSlot && (!healthy || countBesides(unavailable, nodeID) < limit)) return undefined;
+  const message = `${nodeID} is next, but maxUnavailable is ${limit} and ${describeBesides(unavailable, nodeID)}. Fix what is unavailable, skip it, or raise spec.maxUnavailable.`;
   return { wait: { reason: 'BudgetExhausted', message } };
 };

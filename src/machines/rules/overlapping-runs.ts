@@ -7,10 +7,10 @@ export const overlappingRuns: StartRule = (node, availability) => {
   const { nodeID, healthy } = node;
   if (!healthy) return undefined;
   for (const other of availability.overlappingRuns.filter((run) => run.plans(nodeID))) {
-    const outage = availability.against(node, availability.among(other, () => other.nodeIDs).outage);
+    const unavailable = availability.against(node, availability.among(other, () => other.nodeIDs).unavailable);
     const limit = resolveAmount(other.maxUnavailable, other.totalNodes, 1);
-    if (countBesides(outage, nodeID) < limit) continue;
-    const message = `${nodeID} is next, but ${other.run} plans it too, with maxUnavailable ${limit}, and ${describeBesides(outage, nodeID)}. It starts once that run has room.`;
+    if (countBesides(unavailable, nodeID) < limit) continue;
+    const message = `${nodeID} is next, but ${other.run} plans it too, with maxUnavailable ${limit}, and ${describeBesides(unavailable, nodeID)}. It starts once that run has room.`;
     return { wait: { reason: 'BudgetExhausted', message, onOthers: true } };
   }
   return undefined;

@@ -46,10 +46,10 @@ export const policyCaps: StartRule = (node, availability) => {
   for (const policy of availability.policies) {
     if (policy.maxUnavailable === undefined || !selects(policy, labels)) continue;
     const selected = availability.among(policy, () => new Set(availability.world.nodeIDsWhere(policy.selector)));
-    const outage = availability.against(node, selected.outage);
+    const unavailable = availability.against(node, selected.unavailable);
     const cap = capOf(policy, selected.nodeIDs.size) ?? Infinity;
-    if (countBesides(outage, nodeID) < cap) continue;
-    const message = `${nodeID} is next, but NodeReloadPolicy ${policy.name} allows ${count(cap, 'unavailable Node')}, and ${describeBesides(outage, nodeID)}. It starts once there is room.`;
+    if (countBesides(unavailable, nodeID) < cap) continue;
+    const message = `${nodeID} is next, but NodeReloadPolicy ${policy.name} allows ${count(cap, 'unavailable Node')}, and ${describeBesides(unavailable, nodeID)}. It starts once there is room.`;
     return { wait: { reason: 'BudgetExhausted', message, onOthers: true } };
   }
   return undefined;

@@ -8,7 +8,7 @@ export const starvedNodes: StartRule = ({ nodeID, target }, { run, world, active
   if (!run.settings.drain.enabled || !anyStarved) return undefined;
   const isInTheWayOf = (starved: string): boolean => {
     const unschedulable = world.unschedulablePods(starved);
-    // Between two of its evictions none is unschedulable, and the node that was given back must not start again.
+    // Between two of its evictions no pod is unschedulable, and the node that was given back must not start again.
     if (unschedulable.length === 0) return active.has(starved) && !active.has(nodeID);
     return unschedulable.some((pod) => !misfit(pod, nodeID, target?.labels ?? {}, target?.os));
   };

@@ -27,7 +27,7 @@ export interface Decision<S = Status> {
   waitsOnOthers?: boolean;
 }
 
-/** Above this many nodes, the steps of each would bury the story. */
+/** In a larger plan a node gets an event only for its outcome, so that the run's own events can still be found. */
 export const MOST_NODES_TOLD_IN_FULL = 100;
 const STANDING_STILL: Phase[] = ['Pending', 'Waiting', 'Paused'];
 const OUTCOME_EVENTS: RunEvent['reason'][] = ['PodReturned', 'NodeCompleted', 'NodeFailed', 'NodeSkipped'];
@@ -47,11 +47,11 @@ export function advance(run: Run, world: World): Decision {
   }
   const mayGo = !world.cachesStale && cleanUp(reconcile);
 
-  const events = reconcile.events.toSpliced(reconcile.preface ?? 0, 0, ...resumedEvent(before, status));
+  const events = reconcile.events.toSpliced(reconcile.resumedEventIndex ?? 0, 0, ...resumedEvent(before, status));
   const needsFinalizer = status.totalNodes > 0 && !run.deleting && !run.protected;
   return {
     status,
-    events: worthTelling([...events, ...phaseEvent(before, status)], status),
+    events: eventsToEmit([...events, ...phaseEvent(before, status)], status),
     finalizer: needsFinalizer ? 'add' : removalOf(run, mayGo),
     effects: reconcile.effects,
     wakeAt: reconcile.wakeAt,
@@ -87,7 +87,7 @@ function conclude(reconcile: Reconcile, phase: Phase): Status {
   return boundMessages(status);
 }
 
-function worthTelling(events: RunEvent[], { totalNodes }: Status): RunEvent[] {
+function eventsToEmit(events: RunEvent[], { totalNodes }: Status): RunEvent[] {
   return events
     .filter(({ nodeID, reason }) => totalNodes <= MOST_NODES_TOLD_IN_FULL || !nodeID || OUTCOME_EVENTS.includes(reason))
     .map((event) => ({ ...event, message: clip(event.message, MESSAGE_BYTES) }));

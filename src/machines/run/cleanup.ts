@@ -76,7 +76,7 @@ function retirements(reconcile: Reconcile): CleanupEffect[] {
   });
 }
 
-/** A check's Job has no finalizer. It goes once its answer is no longer called for. Planning sees to its own. */
+/** A check's Job has no finalizer. It goes once its answer is no longer needed. `checks.ts` deletes those of the plan. */
 function spentChecks(reconcile: Reconcile): CleanupEffect[] {
   const { run, status, world } = reconcile;
   if (!run.spec.onlyIf || isLeaving(reconcile) || (status.phase === 'Pending' && status.totalNodes === 0)) return [];

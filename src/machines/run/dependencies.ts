@@ -1,4 +1,4 @@
-// Look-ups that must come out well before a node starts. They are asked for only when the answer matters.
+// The preflight and the gates, which must both pass before a node starts. Each is looked up only when needed.
 import { listSome } from '../../api/text.ts';
 import type { GateReading, World } from '../../model/facts.ts';
 import { describeProblem, type Problem } from '../../model/problem.ts';
@@ -13,7 +13,7 @@ export function notReady(problem: Problem): Wait {
   return { reason: 'NotReady', message: `No node starts until this is fixed. ${describeProblem(problem)}` };
 }
 
-/** The outcome of the preflight, unless it is too old to go by. */
+/** The outcome of the preflight, unless it has expired. */
 export function currentPreflight({ world: { preflight, now } }: Reconcile): World['preflight'] {
   return preflight?.problem || now - (preflight?.value ?? -Infinity) < PREFLIGHT_KEEPS_MS ? preflight : undefined;
 }
@@ -73,7 +73,7 @@ function gateClearance(reconcile: Reconcile, wantsToStart: boolean): Clearance {
 
 export function clearance(reconcile: Reconcile, wantsToStart: boolean): Clearance {
   const action = actionClearance(reconcile, wantsToStart);
-  // An open reading does not keep, so it is taken last.
+  // The gates come last, since an open reading is valid for one reconcile only.
   const gates = gateClearance(reconcile, wantsToStart && action === undefined);
   return action ?? gates;
 }

@@ -32,7 +32,7 @@ function situationOf(type: Situation['type'], reconcile: Reconcile): Situation {
   };
 }
 
-/** The machine has no context and its events are few, so each transition is worked out once. One takes longer than most tasks. */
+/** A cache, since xstate takes longer for a transition than most tasks do. With no context and few events, it stays small. */
 const transitions = new Map<string, State>();
 
 function next(value: State, situation: Situation): State {

@@ -10,7 +10,7 @@ import type { Verdict } from '../proofs/proof.ts';
 import { retire } from './cleanup.ts';
 
 /** The Jobs that show how far a node has come, in the order in which it meets them. */
-const TELLING_ROLES: JobRole[] = ['drained', 'reboot', 'command', 'job', 'rescue', 'after'];
+const PROGRESS_ROLES: JobRole[] = ['drained', 'reboot', 'command', 'job', 'rescue', 'after'];
 
 export interface Sweep {
   effects: CleanupEffect[];
@@ -45,8 +45,8 @@ function sweepNode(
 
 export function sweep(nodes: MarkedNode[], jobs: JobFacts[], now: number): Sweep {
   const inOrder = jobs
-    .filter(({ role, unrecorded }) => unrecorded && TELLING_ROLES.includes(role))
-    .sort((a, b) => a.attempt - b.attempt || TELLING_ROLES.indexOf(a.role) - TELLING_ROLES.indexOf(b.role));
+    .filter(({ role, unrecorded }) => unrecorded && PROGRESS_ROLES.includes(role))
+    .sort((a, b) => a.attempt - b.attempt || PROGRESS_ROLES.indexOf(a.role) - PROGRESS_ROLES.indexOf(b.role));
   const results = nodes.map((node) =>
     sweepNode(
       node,

@@ -84,7 +84,7 @@ export function makePlan(spec: Spec, candidates: Candidate[], answers?: Answers)
       fault: `spec.stages has no room for ${count(unassigned.length, 'node')} (${listSome(unassigned)}); end it with a stage that has no selector and no count`,
     };
   }
-  // A missing node takes no canary's place. Should it turn up for a retry, it goes with the last stage.
+  // A missing node joins the last stage, so that it does not use up a place in a canary stage.
   const failedNodes = (named ?? [])
     .filter((nodeID) => !found.has(nodeID))
     .map((nodeID): FailedNode => {

@@ -30,8 +30,8 @@ export interface Reconcile {
   badEdit?: Problem;
   /** A retry or a skip has just changed the lists. */
   revived?: boolean;
-  /** How many events came before any node moved. */
-  preface?: number;
+  /** Where a `Resumed` event belongs: after those of the edits, and before those of the nodes. */
+  resumedEventIndex?: number;
 }
 
 export function beginReconcile(run: Run, status: Status, world: World): Reconcile {

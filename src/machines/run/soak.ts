@@ -8,7 +8,7 @@ import { failedEvent } from '../node/events.ts';
 import { type Reconcile, wakeAt } from './reconcile.ts';
 import type { StageResult } from './stages.ts';
 
-/** One lost node is enough to tell, and status has no room for thousands of these marks. */
+/** Status has no room for thousands of these marks, and this many are enough to show that nodes were lost. */
 const MOST_MARKS = 100;
 
 /** A new Node of the same name, as auto-repair makes one, is not the one that was reloaded. */

@@ -40,7 +40,7 @@ function applyEdits(reconcile: Reconcile): void {
   warnOfUnknownSkips(reconcile);
   const retried = applyRetry(reconcile);
   reconcile.revived = applySkips(reconcile) || retried;
-  reconcile.preface = reconcile.events.length;
+  reconcile.resumedEventIndex = reconcile.events.length;
 }
 
 function checkSuspension(reconcile: Reconcile): void {
@@ -110,11 +110,11 @@ function triggerNodes(reconcile: Reconcile): void {
   // Nodes are given back one at a time, youngest first: that may be all that the others need.
   const isReturning = reconcile.status.activeNodes.some(({ outcome }) => outcome === 'Requeued');
   const youngest = isReturning ? undefined : [...objected.keys()].findLast((node) => !node.committed);
-  const told = [...objected].filter(([node]) => node.committed || node === youngest);
-  for (const [{ nodeID }, objection] of told) reconcile.objections.set(nodeID, objection);
+  const heldBack = [...objected].filter(([node]) => node.committed || node === youngest);
+  for (const [{ nodeID }, objection] of heldBack) reconcile.objections.set(nodeID, objection);
   advanceNodes(
     reconcile,
-    told.map(([node]) => node),
+    heldBack.map(([node]) => node),
   );
 }
 

@@ -11,7 +11,7 @@ function warning(reason: RunEvent['reason'], message: string): RunEvent {
   return { reason, message, warning: true };
 }
 
-/** It is no fault, since the list may name nodes that a selector left out. */
+/** Only a warning, since the list may name nodes that a selector left out. */
 export function unknownSkips({ run, status }: Reconcile): string {
   const { action, skipNodes = [] } = run.spec;
   if (skipNodes.length === 0) return '';

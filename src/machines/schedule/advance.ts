@@ -91,7 +91,7 @@ function assess(schedule: Schedule, facts: ScheduleFacts): Assessment {
   return { own, sound, active, lastCreated, ticks, waiting, block, obstacle };
 }
 
-/** A tick that passes in a suspension is no news. One that an earlier run stood in the way of is skipped, not missed. */
+/** A dropped tick is not reported during a suspension. It is skipped if a run or a block prevented it, and else missed. */
 function dropOf(
   { status: stored }: Schedule,
   { ticks: { dropped }, active, block, obstacle }: Assessment,

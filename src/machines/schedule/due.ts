@@ -16,7 +16,7 @@ export interface Ticks {
   changesAt?: number;
 }
 
-/** For a spec that has no ticks. Whatever line mends it then counts as an edit, and makes up nothing. */
+/** For a spec that has no ticks. Its fix then counts as an edit of the line, so past ticks get no run. */
 export function noTicks({ status, createdAt }: Schedule): Ticks {
   return { cursor: { schedule: '', time: status.cursor?.time ?? shortTimestamp(createdAt) } };
 }

@@ -50,7 +50,7 @@ export function wantedBy(run: StoredRun | undefined): { wanted: Map<string, Want
   return { wanted, faults };
 }
 
-/** What turns one run's silences into the wanted ones. Twins, as a lost reply can leave, are cut down to one. */
+/** What turns one run's silences into the wanted ones. Duplicates, which a lost reply can leave, are expired. */
 export function changesFor(wanted: Map<string, Wanted>, existing: Silence[], now: number): SilenceChange[] {
   const endsAt = timestamp(now + LEASE_MS);
   const missing = new Map(wanted);

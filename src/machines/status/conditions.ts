@@ -21,7 +21,7 @@ function actionProblem(reconcile: Reconcile): Problem | undefined {
   return all.find((problem) => problem && problem.class !== 'API') ?? all.find(Boolean);
 }
 
-/** `undefined` means no news: the stored condition stands. */
+/** `undefined` keeps the stored condition. */
 function statesOf(reconcile: Reconcile): Record<string, ConditionState | undefined> {
   const { status, initProblem } = reconcile;
   const reading = currentGates(reconcile);

@@ -17,7 +17,7 @@ export const beforeTriggerGuards = {
 
   mayRunHook: ({ context, event }: NodeArgs): boolean =>
     event.cleared && isReadyToTrigger(event.facts) && event.spec.hooks?.drained !== undefined && !context.committed,
-  /** A rule could keep it from its trigger for ever. */
+  /** A stopped run does not wait for a rule, which might object for ever. */
   abandoned: ({ event }: NodeArgs): boolean => event.stop !== undefined && event.objection !== undefined,
   mayTrigger: ({ event }: NodeArgs): boolean => event.cleared && isReadyToTrigger(event.facts),
   awaitsClearance: ({ event }: NodeArgs): boolean => isReadyToTrigger(event.facts),

@@ -8,12 +8,12 @@ const isUnchecked = ({ context, event: { spec, facts } }: NodeArgs): boolean =>
   context.checkedBoot !== shortID(facts.target?.bootID ?? '');
 
 export const onlyIfGuards = {
-  /** A yes belongs to one boot. */
+  /** A Node that has rebooted since it said yes is asked again. */
   unchecked: isUnchecked,
   uncheckedAfterHook: (args: NodeArgs): boolean => isUnchecked(args) && args.context.committed === true,
   toRecheck: (args: NodeArgs): boolean => recovered(args) && args.event.spec.onlyIf !== undefined,
   needed: ({ event }: NodeArgs): boolean => event.facts.need?.answer?.need === 'yes',
-  /** It failed and stayed held, and someone has seen to it since. It still has to prove healthy. */
+  /** It failed and stayed held, and someone has fixed it since. It still has to prove healthy. */
   fixedByHand: ({ context, event }: NodeArgs): boolean =>
     context.held === true && event.facts.need?.answer?.need === 'no',
   notNeeded: ({ event }: NodeArgs): boolean => event.facts.need?.answer?.need === 'no',

@@ -63,7 +63,7 @@ export const reloadGuards = {
   newlySuspect: ({ context, event }: NodeArgs): boolean => event.facts.suspicion !== undefined && !context.waitingSince,
   suspectTooLong: (args: NodeArgs): boolean =>
     args.event.facts.suspicion !== undefined && args.event.now >= suspicionEndsAt(args),
-  /** The word of a kubelet that has gone silent may be out of date, so the Node must be healthy. */
+  /** The Node must be healthy: if its kubelet is down, the pod's status may be out of date. */
   notStartedInTime: (args: NodeArgs): boolean => {
     const { progress, evidence } = args.event.facts;
     const { job } = evidence;
