@@ -136,7 +136,8 @@ test.concurrent('a node is released if its drain took down the only replica of a
   expect(failedNodes).toMatchObject([{ reason: 'ReloadTimeout', message }]);
   expect(await marksOn(node)).toEqual(UNMARKED);
   await scope.waitForPods('policy', 1);
-  expect(await run.jobs()).toEqual([]);
+  // The Job goes only after the status that has its result.
+  await eventually(async () => expect(await run.jobs()).toEqual([]));
   expect(node.ledger.podRuns).toEqual([]);
 });
 
