@@ -20,7 +20,7 @@ import { Runs } from './runs.ts';
 import { createToolkit, type ServiceOptions } from './toolkit.ts';
 import { Wakeups } from './wakeups.ts';
 
-const WORKERS = 16;
+const WORKERS = { workers: 32, workersPerNamespace: 8 };
 /** With more active nodes than this, a run pauses after each status write, so that the next carries many changes. */
 const BATCH = { aboveNodes: 10, msPerNode: 4, mostMs: 2000 };
 
@@ -46,7 +46,7 @@ export class RunController implements Controller {
     this.watches = watchesOf(caches);
     this.permissions = runPermissions(cluster.namespace);
     this.queue = new WorkQueue((key) => supervise(`a reconcile of ${key}`, () => this.handle(key)), {
-      workers: WORKERS,
+      ...WORKERS,
       clock,
       random,
       onError: (key, error) => this.reconcileFailed(key, error),

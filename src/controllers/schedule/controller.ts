@@ -35,7 +35,8 @@ export class ScheduleController implements Controller {
     this.watches = [scheduleWatch(caches), runWatch(caches), watchOf(NODES, caches.nodes)];
     this.reconciler = new ScheduleReconciler(context, metrics);
     this.queue = new WorkQueue((key) => supervise(`a reconcile of the schedule ${key}`, () => this.handle(key)), {
-      workers: 4,
+      workers: 8,
+      workersPerNamespace: 4,
       clock,
       random,
       onError(schedule, error) {

@@ -1,9 +1,12 @@
 import { backoffMs } from '../../util/backoff.ts';
 import { type Clock, monotonicClock } from '../../util/clock.ts';
 import { KubeError } from '../client/errors.ts';
+import { FairSet } from './fair-set.ts';
 
 export interface WorkQueueOptions {
   workers: number;
+  /** For keys that begin with `namespace/`: namespaces take turns, and one gets no more workers than this. */
+  workersPerNamespace?: number;
   clock?: Clock;
   /** The source of jitter, for a simulation that has to repeat itself. */
   random?: () => number;
@@ -45,10 +48,17 @@ class Timers {
   }
 }
 
-/** Handles keys in the order added, several at once but each by one worker. Adds of a waiting key count as one. */
+function namespaceOf(key: string): string {
+  return key.slice(0, key.indexOf('/'));
+}
+
+/**
+ * Handles keys in the order added, several at once but each by one worker. Adds of a waiting key count as one.
+ * It starts one handler in each turn of the event loop, so that a backlog never holds up watches or the Lease.
+ */
 export class WorkQueue {
   private readonly clock: Clock;
-  private readonly ready = new Set<string>();
+  private readonly ready: FairSet;
   /** Added while running or held off, and ready once that ends. */
   private readonly deferred = new Set<string>();
   private readonly running = new Set<string>();
@@ -58,6 +68,7 @@ export class WorkQueue {
   private readonly retries: Timers;
   private readonly holds: Timers;
   private readonly idleWaiters: (() => void)[] = [];
+  private cancelDispatch?: () => void;
   private stopped = false;
 
   constructor(
@@ -65,6 +76,7 @@ export class WorkQueue {
     private readonly options: WorkQueueOptions,
   ) {
     this.clock = options.clock ?? monotonicClock;
+    this.ready = new FairSet(options.workersPerNamespace ? namespaceOf : () => '');
     this.wakeUps = new Timers(this.clock);
     this.retries = new Timers(this.clock);
     this.holds = new Timers(this.clock);
@@ -82,7 +94,7 @@ export class WorkQueue {
       return;
     }
     this.ready.add(key);
-    queueMicrotask(() => this.dispatch());
+    this.dispatchSoon();
   }
 
   /** A key has one timer: the latest call replaces the earlier. */
@@ -111,6 +123,8 @@ export class WorkQueue {
     this.stopped = true;
     for (const keys of [this.ready, this.deferred, this.failures]) keys.clear();
     for (const timers of [this.wakeUps, this.retries, this.holds]) timers.cancelAll();
+    this.cancelDispatch?.();
+    this.tellIfIdle();
     return this.idle();
   }
 
@@ -122,13 +136,27 @@ export class WorkQueue {
     if (this.deferred.delete(key)) this.add(key);
   }
 
-  private dispatch(): void {
-    for (const key of this.ready) {
-      if (this.running.size >= this.options.workers) break;
-      this.ready.delete(key);
-      void this.work(key);
-    }
+  private tellIfIdle(): void {
     if (this.isIdle()) for (const resolve of this.idleWaiters.splice(0)) resolve();
+  }
+
+  private dispatchSoon(): void {
+    if (this.ready.size === 0) return this.tellIfIdle();
+    this.cancelDispatch ??= this.clock.after(0, () => {
+      this.cancelDispatch = undefined;
+      this.dispatch();
+    });
+  }
+
+  private dispatch(): void {
+    const { workers, workersPerNamespace = Infinity } = this.options;
+    const hasRoom = (namespace: string): boolean =>
+      [...this.running].filter((key) => namespaceOf(key) === namespace).length < workersPerNamespace;
+    const key = this.running.size < workers ? this.ready.take(hasRoom) : undefined;
+    // With no worker free, the next to finish dispatches again.
+    if (key === undefined) return this.tellIfIdle();
+    void this.work(key);
+    this.dispatchSoon();
   }
 
   private async work(key: string): Promise<void> {
@@ -142,7 +170,7 @@ export class WorkQueue {
     } finally {
       this.running.delete(key);
       this.resume(key);
-      queueMicrotask(() => this.dispatch());
+      this.dispatchSoon();
     }
   }
 

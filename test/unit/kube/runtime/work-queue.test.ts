@@ -4,7 +4,7 @@ import { WorkQueue } from '../../../../src/kube/runtime/work-queue.ts';
 import { sleep } from '../../../../src/util/clock.ts';
 import { FakeClock } from '../support.ts';
 
-function newQueue({ workers = 1, takesMs = 0, outcome = (_key, _count) => {} } = {}) {
+function newQueue({ workers = 1, workersPerNamespace = 0, takesMs = 0, outcome = (_key, _count) => {} } = {}) {
   const clock = new FakeClock();
   const start = clock.now();
   const handled = [];
@@ -15,7 +15,18 @@ function newQueue({ workers = 1, takesMs = 0, outcome = (_key, _count) => {} } =
     outcome(key, count);
   };
   const onError = (_key, _error, retryInMs) => retries.push(retryInMs);
-  return { queue: new WorkQueue(handle, { workers, clock, onError, random: () => 1 }), clock, handled, retries };
+  return {
+    queue: new WorkQueue(handle, {
+      workers,
+      workersPerNamespace: workersPerNamespace || undefined,
+      clock,
+      onError,
+      random: () => 1,
+    }),
+    clock,
+    handled,
+    retries,
+  };
 }
 
 const failing = (counts, error = new Error('no')) => ({
@@ -25,10 +36,10 @@ const failing = (counts, error = new Error('no')) => ({
 });
 
 test('keys are handled later, in order, and once however often they were added', async () => {
-  const { queue, handled } = newQueue();
+  const { queue, clock, handled } = newQueue();
   for (const key of 'abacb') queue.add(key);
   expect([handled.length, queue.depth]).toEqual([0, 3]);
-  await queue.idle();
+  await Promise.all([queue.idle(), clock.advance(0)]);
   expect(handled).toEqual(['a@0', 'b@0', 'c@0']);
 });
 
@@ -70,7 +81,7 @@ test('failures back off to 15 s, and a success starts the count again', async ()
   queue.add('a');
   await clock.advance(60_000);
   expect(retries).toEqual([20, 40, 80, 160, 320, 640, 1280, 2560, 5120, 10_240, 15_000, 20]);
-  const kept = Object.values(queue).filter((field) => (field.timers ?? field).size > 0);
+  const kept = Object.values(queue).filter((field) => (field?.timers ?? field)?.size > 0);
   expect(kept).toEqual([]);
 });
 
@@ -101,4 +112,27 @@ test('stopping waits for the running handler and drops everything else', async (
   queue.add('d');
   await clock.advance(100);
   expect([await stoppedAt, handled, clock.timers.size]).toEqual([expected, ['a@0'], 0]);
+});
+
+test('namespaces take turns, and one cannot have every worker', async () => {
+  const { queue, clock, handled } = newQueue({ workers: 3, workersPerNamespace: 2, takesMs: 100 });
+  for (const key of ['a/1', 'a/2', 'a/3', 'a/4', 'a/5']) queue.add(key);
+  await clock.advance(50);
+  for (const key of ['b/1', 'b/2', 'c/1']) queue.add(key);
+  await clock.advance(1000);
+  expect(handled).toEqual(['a/1@0', 'a/2@0', 'b/1@50', 'a/3@100', 'c/1@100', 'b/2@150', 'a/4@200', 'a/5@200']);
+});
+
+test('a backlog that never ends lets other work run between any two handlers', async () => {
+  const order = [];
+  const queue = new WorkQueue(
+    async (key) => {
+      setImmediate(() => order.push('I/O'));
+      if (order.push('handler') < 20) queue.add(key);
+    },
+    { workers: 8, onError() {} },
+  );
+  for (const key of 'abc') queue.add(key);
+  await queue.idle();
+  expect(order.join()).toMatch(/^handler,(I\/O,handler,){9}/);
 });
