@@ -1,5 +1,7 @@
-import { DateTime, IANAZone } from 'luxon';
+import { DateTime, FixedOffsetZone, IANAZone, type Zone } from 'luxon';
 import { DAYS, type Window } from '../../api/nodereload/spec.ts';
+
+type Opening = [opens: number, closes: number];
 
 export interface WindowState {
   open: boolean;
@@ -7,13 +9,20 @@ export interface WindowState {
   changesAt?: number;
 }
 
+/** For each window: the opening that was under way or next at the time `since`. */
+const nextOpenings = new WeakMap<Window, { since: number; opening: Opening }>();
+
+/** In lower case, since luxon keeps a formatter for each spelling of a name, and a formatter is large. */
+function zoneOf(name: string): Zone {
+  return name === 'UTC' ? FixedOffsetZone.utcInstance : IANAZone.create(name.toLowerCase());
+}
+
 export function isTimeZone(name: string): boolean {
-  // Not `isValidZone`, which builds a formatter on every call.
-  return name === 'UTC' || IANAZone.create(name).isValid;
+  return zoneOf(name).isValid;
 }
 
 /** A time that the clocks show twice means the first. One that they skip moves on by the gap. */
-function instant(day: DateTime, timeOfDay: string, zone: string): number {
+function instant(day: DateTime, timeOfDay: string, zone: Zone): number {
   const [hours = 0, minute] = timeOfDay.split(':').map(Number);
   const { year, month, day: date } = day.plus({ days: Math.floor(hours / 24) });
   const local = DateTime.fromObject({ year, month, day: date, hour: hours % 24, minute }, { zone });
@@ -21,29 +30,41 @@ function instant(day: DateTime, timeOfDay: string, zone: string): number {
 }
 
 /** The window's openings, from the two days before, in order. A clock change can swallow one, so two weeks are searched. */
-function* openings({ days, start, end, timeZone = 'UTC' }: Window, now: number): Generator<[number, number]> {
-  const local = DateTime.fromMillis(now, { zone: timeZone });
+function* openings({ days, start, end, timeZone = 'UTC' }: Window, now: number): Generator<Opening> {
+  const zone = zoneOf(timeZone);
+  const local = DateTime.fromMillis(now, { zone });
   // Calendar arithmetic in UTC, where every day has a midnight.
   const today = DateTime.utc(local.year, local.month, local.day);
   for (let offset = -2; offset <= 15; offset++) {
     const day = today.plus({ days: offset });
     if (days && !days.some((name) => name === DAYS[day.weekday - 1])) continue;
     const lastDay = end > start ? day : day.plus({ days: 1 });
-    const [opens, closes] = [instant(day, start, timeZone), instant(lastDay, end, timeZone)];
+    const [opens, closes] = [instant(day, start, zone), instant(lastDay, end, zone)];
     if (opens < closes) yield [opens, closes];
   }
 }
 
+/** Remembered, because time zone arithmetic costs more than all the rest of a reconcile. */
+function nextOpening(window: Window, now: number): Opening | undefined {
+  const known = nextOpenings.get(window);
+  if (known && known.since <= now && now < known.opening[1]) return known.opening;
+  for (const opening of openings(window, now)) {
+    if (opening[1] <= now) continue;
+    nextOpenings.set(window, { since: now, opening });
+    return opening;
+  }
+  return undefined;
+}
+
 export function windowState(windows: Window[] | undefined, now: number): WindowState {
   if (!windows?.length) return { open: true };
-  let nextOpening: number | undefined;
+  let changesAt: number | undefined;
   for (const window of windows) {
-    for (const [opens, closes] of openings(window, now)) {
-      if (closes <= now) continue;
-      if (opens <= now) return { open: true, changesAt: closes };
-      nextOpening = Math.min(opens, nextOpening ?? opens);
-      break;
-    }
+    const opening = nextOpening(window, now);
+    if (!opening) continue;
+    const [opens, closes] = opening;
+    if (opens <= now) return { open: true, changesAt: closes };
+    changesAt = Math.min(opens, changesAt ?? opens);
   }
-  return { open: false, changesAt: nextOpening };
+  return { open: false, changesAt };
 }

@@ -135,3 +135,9 @@ test('any text in a window is refused, or gives a time to wake', () => {
     { numRuns: 400, examples: [[{ start: '24:00', end: '00:00', timeZone: 'UTC' }, 0]] },
   );
 });
+
+test('a window that was asked before answers as a new one does, whichever way time has moved', () => {
+  const window = berlin('01:30', '03:30');
+  const times = fc.integer({ min: Date.parse('2026-03-20'), max: Date.parse('2026-04-10') });
+  fc.assert(fc.property(times, (now) => expect(windowState([window], now)).toEqual(windowState([{ ...window }], now))));
+});
