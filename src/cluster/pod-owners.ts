@@ -26,10 +26,18 @@ export function podsOf(caches: Caches, namespace: string, owner: string): Cached
   return owners.flatMap((name) => caches.pods.byIndex('owner', `${namespace}/${name}`));
 }
 
+const MEMBER_NAME = /^([^/]+)-(0|[1-9]\d*)$/;
+
+/** The StatefulSet that would give a pod this name, as an owner is written. */
+export function statefulSetNamed(podName: string): string | undefined {
+  const name = MEMBER_NAME.exec(podName)?.[1];
+  return name && `StatefulSet/${name}`;
+}
+
 /** Whether a StatefulSet wants a pod of this name. Such a pod is missing, not removed, while there is none. */
 export function isStatefulMember(caches: Caches, namespace: string, podName: string): boolean {
-  const [, name, ordinal] = /^([^/]+)-(0|[1-9]\d*)$/.exec(podName) ?? [];
-  const set = name === undefined ? undefined : workloadOf(caches, namespace, `StatefulSet/${name}`);
+  const ordinal = MEMBER_NAME.exec(podName)?.[2];
+  const set = workloadOf(caches, namespace, statefulSetNamed(podName));
   return set !== undefined && Number(ordinal) >= set.firstOrdinal && Number(ordinal) < set.firstOrdinal + set.desired;
 }
 

@@ -1,6 +1,6 @@
 import { nodeFacts } from '../../actions/targets/node.ts';
 import { RUN_UID_LABEL } from '../../api/constants.ts';
-import type { ActiveNode } from '../../api/nodereload/status.ts';
+import type { ActiveNode, Baseline } from '../../api/nodereload/status.ts';
 import { stepOf } from '../../api/nodereload/steps.ts';
 import { matches } from '../../api/selector.ts';
 import type { CachedPod } from '../../cluster/caches/pods.ts';
@@ -31,7 +31,8 @@ export class Observer {
     private readonly claims: Claims,
   ) {}
 
-  world(run: Run, memory: RunMemory): World {
+  /** `onLook` hears of each node that the machines ask about. */
+  world(run: Run, memory: RunMemory, onLook?: (nodeID: string, baseline?: Baseline) => void): World {
     const { cluster, actions, jobs } = this.toolkit;
     const { runner } = memory;
     const { target } = actions[run.spec.action];
@@ -47,9 +48,15 @@ export class Observer {
       checkProblem: runner.problemOf('RunCheck'),
       gates: memory.gates,
       cleanupProblem: runner.problemOf('Release', 'RetireJob'),
-      target: (nodeID, baseline) => target.facts(run, nodeID, baseline),
+      target(nodeID, baseline) {
+        onLook?.(nodeID, baseline);
+        return target.facts(run, nodeID, baseline);
+      },
       lastSeen: (nodeID) => target.lastSeen?.(nodeID),
-      holder: (nodeID) => this.claims.holder(run, nodeID),
+      holder: (nodeID) => {
+        onLook?.(nodeID);
+        return this.claims.holder(run, nodeID);
+      },
       controlPlaneIDs: () =>
         cluster.caches.nodes
           .byIndex('controlPlane', 'true')
@@ -62,7 +69,7 @@ export class Observer {
       contenders: () =>
         this.claims
           .contenders(run)
-          .map((other) => ({ run: other, world: () => this.world(other, blankMemory(runner)) })),
+          .map((other) => ({ run: other, world: () => this.world(other, blankMemory(runner), onLook) })),
       otherDrains: () => this.claims.otherDrains(run),
       unschedulablePods: (nodeID) => this.toolkit.nodePods.unschedulable(nodeID),
       podRecord: (nodeID) => cluster.caches.nodes.get(nodeID)?.podRecord,

@@ -46,7 +46,7 @@ export class Reconciler {
   constructor(private readonly parts: ReconcilerParts) {}
 
   async reconcile(ref: RunRef, memory: RunMemory): Promise<Result> {
-    const { runs, observer, toolkit } = this.parts;
+    const { runs, observer, wakeups, toolkit } = this.parts;
     await runs.catchUp(ref);
     const run = toolkit.cluster.caches.runs.find(ref);
     if (!run) return this.sweep(ref, memory);
@@ -56,7 +56,7 @@ export class Reconciler {
     memory.runner.beginReconcile();
     let decision: Decision;
     try {
-      decision = advance(run, observer.world(run, memory));
+      decision = advance(run, observer.world(run, memory, wakeups.noteLooks(run)));
     } catch (error) {
       await this.stall({ ...run, defect: messageOf(error), rawStatus: { ...run.status } }, error);
       return { wakeAt: [toolkit.cluster.clock.now() + BUG_RETRY_MS] };

@@ -1,13 +1,16 @@
 import { stepOf } from '../../api/nodereload/steps.ts';
 import { canonicalID } from '../../api/nodereload/traits.ts';
 import { matches } from '../../api/selector.ts';
-import type { Caches } from '../../cluster/caches/caches.ts';
+import { type Caches, WORKLOAD_KINDS, type WorkloadKind } from '../../cluster/caches/caches.ts';
 import type { CachedNode } from '../../cluster/caches/nodes.ts';
 import type { CachedPod } from '../../cluster/caches/pods.ts';
 import { planOf, podScope, scopeOf } from '../../cluster/caches/runs.ts';
+import type { CachedWorkload } from '../../cluster/caches/workloads.ts';
 import type { Cached, Store } from '../../kube/cache/store.ts';
+import { shortID } from '../../model/pods.ts';
 import { formatRunRef, heldIn, type Run, type RunRef, type StoredRun } from '../../model/run.ts';
 import { jsonEqual } from '../../util/json.ts';
+import { PodInterests } from './pod-interests.ts';
 
 /** Calls back with each side of a change to a field that is cached. A heartbeat changes only the version. */
 function onNews<Raw, T extends Cached>(store: Store<Raw, T>, listener: (item: T) => void): void {
@@ -25,14 +28,16 @@ function holdsOf(run: StoredRun | undefined): Set<string> {
 
 /** Maps each change in the cluster to the runs that it may move. A key is `namespace/name/uid`. */
 export class Wakeups {
-  private readonly waitingOnOthers = new Set<string>();
+  /** By scope. */
+  private readonly waitingOnOthers = new Map<string, Set<string>>();
+  private readonly interests: PodInterests;
 
   constructor(
     private readonly caches: Caches,
     private readonly enqueue: (key: string) => void,
   ) {
-    const { runs } = caches;
-    runs.onChange((before, after) => this.runChanged(before, after));
+    this.interests = new PodInterests(caches);
+    caches.runs.onChange((before, after) => this.runChanged(before, after));
     onNews(caches.nodes, (node) => this.nodeChanged(node));
     onNews(caches.pods, (pod) => this.podChanged(pod));
     onNews(caches.jobs, (job) => job.metadata && enqueue(job.metadata.run));
@@ -41,18 +46,23 @@ export class Wakeups {
       if (before?.uid !== after?.uid || before?.generation !== after?.generation) this.wakeUnfinished();
     });
     // Any new version counts: an eviction can pass once the PDB is processed, with the same numbers.
-    caches.pdbs.onChange(() => this.wakeEvicting());
-    for (const store of Object.values(caches.workloads)) {
-      onNews(store, ({ namespace }) => {
-        this.wake(runs.where('unfinished', podScope(namespace)));
-        this.wakeActive('Node');
-      });
-    }
+    caches.pdbs.onChange((before, after) => this.wakeEvicting((after ?? before)?.namespace ?? ''));
+    for (const kind of WORKLOAD_KINDS)
+      onNews(caches.workloads[kind], (workload) => this.workloadChanged(kind, workload));
   }
 
-  noteWait(run: RunRef, onOthers = false): void {
-    if (onOthers) this.waitingOnOthers.add(formatRunRef(run));
-    else this.waitingOnOthers.delete(formatRunRef(run));
+  noteWait(run: Run, onOthers = false): void {
+    const scope = scopeOf(run);
+    const waiting = this.waitingOnOthers.get(scope) ?? new Set<string>();
+    if (onOthers) waiting.add(formatRunRef(run));
+    else waiting.delete(formatRunRef(run));
+    if (waiting.size > 0) this.waitingOnOthers.set(scope, waiting);
+    else this.waitingOnOthers.delete(scope);
+  }
+
+  /** Call as a reconcile begins. For a run on pods, it returns what to call for each that the reconcile looks at. */
+  noteLooks(run: Run): ReturnType<PodInterests['record']> | undefined {
+    return run.settings.traits.target === 'Pod' ? this.interests.record(run) : undefined;
   }
 
   /** A reservation may have held up others, and come to nothing. */
@@ -78,7 +88,10 @@ export class Wakeups {
   private runChanged(before: StoredRun | undefined, after: StoredRun | undefined): void {
     const sides = [before, after].filter((run) => run !== undefined);
     this.wake(sides);
-    if (before && before.uid !== after?.uid) this.noteWait(before);
+    if (before && (before.uid !== after?.uid || after.defect !== undefined)) {
+      if (before.defect === undefined) this.noteWait(before);
+      this.interests.forget(before);
+    }
 
     const [earlier, later] = [holdsOf(before), holdsOf(after)];
     const changed = [...earlier, ...later].filter((id) => earlier.has(id) !== later.has(id));
@@ -87,8 +100,13 @@ export class Wakeups {
   }
 
   private availabilityChanged(scope: string, nodeIDs: string[]): void {
-    this.wake(this.caches.runs.where('unfinished', scope).filter((run) => nodeIDs.some((id) => planOf(run).has(id))));
-    for (const key of this.waitingOnOthers) this.enqueue(key);
+    const pods = nodeIDs.map((name) => `Pod/${name}`);
+    const isConcerned = (run: Run): boolean =>
+      run.settings.traits.target === 'Pod'
+        ? this.interests.includeAny(run, pods)
+        : nodeIDs.some((id) => planOf(run).has(id));
+    if (nodeIDs.length > 0) this.wake(this.caches.runs.where('unfinished', scope).filter(isConcerned));
+    for (const key of this.waitingOnOthers.get(scope) ?? []) this.enqueue(key);
     this.wakeActive(scope);
   }
 
@@ -106,8 +124,27 @@ export class Wakeups {
     );
   }
 
-  private podChanged({ namespace, owner, ownerID, nodeName, labels, report, unschedulable, outside }: CachedPod): void {
-    this.wake(this.caches.runs.where('unfinished', podScope(namespace)));
+  private workloadChanged(kind: WorkloadKind, { namespace, name, uid, owner = '' }: CachedWorkload): void {
+    const { nodes, pods, workloads } = this.caches;
+    this.wakePodRuns(namespace, [`${kind}/${name}`, owner]);
+    if (kind === 'DaemonSet') return this.wakeActive('Node');
+    if (this.caches.runs.where('holding', 'Node').length === 0) return;
+    const replicaSets = workloads.ReplicaSet.byIndex('owner', `${namespace}/${kind}/${name}`);
+    for (const id of [uid, ...replicaSets.map((set) => set.uid)].map(shortID)) {
+      for (const node of nodes.byIndex('awaits', id)) this.wakeHolderOf(node.name);
+      for (const { nodeName } of pods.byIndex('ownerID', id)) if (nodeName) this.wakeHolderOf(nodeName);
+    }
+  }
+
+  /** An active pod can depend on any other of its namespace, through a PDB. */
+  private wakePodRuns(namespace: string, changed: string[]): void {
+    const runs = this.caches.runs.where('unfinished', podScope(namespace));
+    this.wake(runs.filter((run) => run.status?.activeNodes.length || this.interests.includeAny(run, changed)));
+  }
+
+  private podChanged(pod: CachedPod): void {
+    const { namespace, owner, ownerID, nodeName, labels, report, unschedulable, outside } = pod;
+    this.wakePodRuns(namespace, [`Pod/${pod.name}`, ...this.interests.withOwner(namespace, owner)]);
     const job = report && this.caches.jobs.get(`${namespace}/${owner?.replace(/^Job\//, '')}`)?.metadata;
     if (job) this.enqueue(job.run);
     for (const { name } of this.caches.nodes.byIndex('awaits', ownerID ?? '')) this.wakeHolderOf(name);
@@ -126,8 +163,9 @@ export class Wakeups {
     this.wake(this.caches.runs.where('holds', `Node/${nodeName}`));
   }
 
-  private wakeEvicting(): void {
+  private wakeEvicting(namespace: string): void {
     const mayEvict = ({ status }: Run): boolean => status?.activeNodes.some((node) => stepOf(node).evicts) === true;
-    this.wake(this.caches.runs.where('unfinished', 'any').filter(mayEvict));
+    for (const scope of ['Node', podScope(namespace)])
+      this.wake(this.caches.runs.where('holding', scope).filter(mayEvict));
   }
 }
