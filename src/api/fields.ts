@@ -125,3 +125,4 @@ export const podTemplate = z.object({
     'x-kubernetes-preserve-unknown-fields': true,
   }),
 });
+export type PodTemplate = z.infer<typeof podTemplate>;

@@ -1,9 +1,12 @@
 // Reads that go to the API server, for the moments when a cache that lags would mislead. Their replies are written through.
+import { NODE_RELOADS } from '../api/constants.ts';
 import type { Spec } from '../api/nodereload/spec.ts';
 import { selectorQuery } from '../api/selector.ts';
 import { type Cached, keyOf, type Store } from '../kube/cache/store.ts';
 import type { KubeClient, ListOptions } from '../kube/client/client.ts';
 import type { Resource } from '../kube/client/resources.ts';
+import { ProblemError } from '../model/problem.ts';
+import { type RawRun, readRun, type Run } from '../model/run.ts';
 
 export async function getLive<Raw, T extends Cached>(
   client: KubeClient,
@@ -45,4 +48,18 @@ export async function findPlanned<Raw, T extends Cached>(
   const cached = (): T[] => nodes.flatMap(({ nodeID }) => store.get(keyOf({ namespace, name: nodeID })) ?? []);
   if (cached().length < nodes.length) await listLive(client, resource, store, { namespace });
   return cached();
+}
+
+/** The run with its whole pod templates, which never change. */
+export async function withTemplates(client: KubeClient, run: Run): Promise<Run> {
+  const raw = await client.get<RawRun>(NODE_RELOADS, { namespace: run.namespace, name: run.name });
+  const live = raw && readRun(raw);
+  if (live?.uid !== run.uid || live.defect !== undefined)
+    throw new ProblemError({
+      class: 'API',
+      reason: 'RequestFailed',
+      message: "the run's pod templates cannot be read",
+    });
+  const { podTemplate, hooks, rescue } = live.spec;
+  return { ...run, spec: { ...run.spec, podTemplate, hooks, rescue } };
 }

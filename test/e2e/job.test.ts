@@ -45,6 +45,18 @@ describe('a Job on each node', () => {
     await eventually(async () => (await run.jobs()).length === 0);
   });
 
+  test.concurrent('a template too large for the cache reaches its pod whole, and still picks its nodes', async () => {
+    const scope = await sandbox.scope();
+    const [fit, unfit] = await scope.addNodes(2, (index) => ({ jobMs: 60_000, labels: { gpu: `${index === 0}` } }));
+    const container = { ...CONTAINER, args: ['x'.repeat(100_000)] };
+    const podTemplate = { spec: { containers: [container], nodeSelector: { gpu: 'true' } } };
+    const run = await createRun(scope, [unfit, fit], { podTemplate });
+    await eventually(() => ranOn(scope).length > 0);
+
+    expect(await run.pods()).toMatchObject([{ spec: { nodeName: fit.name, containers: [container] } }]);
+    expect((await run.status()).failedNodes).toMatchObject([{ nodeID: unfit.name, reason: 'NodeUnsupported' }]);
+  });
+
   test.concurrent("the pod is the user's, pinned to a node of any name and never retried", async () => {
     const scope = await sandbox.scope();
     const name = `${'long.name-'.repeat(25)}end`;

@@ -16,6 +16,7 @@ import {
   type CachedAttachment,
   type CachedPDB,
   type CachedWorkload,
+  labelIndex,
   type RawAttachment,
   type RawPDB,
   type RawWorkload,
@@ -71,7 +72,7 @@ export function createCaches(): Caches {
       run: (job) => ifAny(job.metadata?.run),
       node: ({ metadata }) => ifAny(metadata && `${metadata.run}/${metadata.nodeID}`),
     }),
-    pdbs: new Store(transformPDB, { namespace: (pdb) => [pdb.namespace] }),
+    pdbs: new Store(transformPDB, { label: labelIndex }),
     attachments: new Store(transformAttachment, { node: (attachment) => [attachment.nodeName] }),
     workloads: {
       Deployment: workloadStore(),
@@ -82,6 +83,9 @@ export function createCaches(): Caches {
   };
 }
 
+/** A run or a schedule can be a megabyte, and take twenty once it is parsed. */
+const USER_OBJECTS_A_PAGE = 4;
+
 /** A cache, with the resource that fills it. */
 export interface Watch {
   resource: resources.Resource;
@@ -90,6 +94,8 @@ export interface Watch {
   pageSize?: number;
   /** Its CRD may be missing, and the cache is then empty. Any other failure makes it stale, but delays no start. */
   optional?: boolean;
+  /** Too large to list again when a standby takes over, and not ours to write. Its watch is read to the end instead. */
+  bulky?: boolean;
 }
 
 export function watchOf<Raw, T extends Cached>(resource: resources.Resource, store: Store<Raw, T>): Watch {
@@ -97,12 +103,11 @@ export function watchOf<Raw, T extends Cached>(resource: resources.Resource, sto
 }
 
 export function runWatch(caches: Caches): Watch {
-  // One run can be a megabyte.
-  return { ...watchOf(NODE_RELOADS, caches.runs), pageSize: 25 };
+  return { ...watchOf(NODE_RELOADS, caches.runs), pageSize: USER_OBJECTS_A_PAGE };
 }
 
 export function scheduleWatch(caches: Caches): Watch {
-  return { ...watchOf(SCHEDULES, caches.schedules), optional: true };
+  return { ...watchOf(SCHEDULES, caches.schedules), pageSize: USER_OBJECTS_A_PAGE, optional: true };
 }
 
 export function policyWatch(caches: Caches): Watch {
@@ -114,12 +119,12 @@ export function watchesOf(caches: Caches): Watch[] {
     runWatch(caches),
     policyWatch(caches),
     watchOf(resources.NODES, caches.nodes),
-    watchOf(resources.PODS, caches.pods),
+    { ...watchOf(resources.PODS, caches.pods), bulky: true },
     { ...watchOf(resources.JOBS, caches.jobs), labelSelector: RUN_UID_LABEL },
     watchOf(resources.DISRUPTION_BUDGETS, caches.pdbs),
     watchOf(resources.VOLUME_ATTACHMENTS, caches.attachments),
-    watchOf(resources.DEPLOYMENTS, caches.workloads.Deployment),
-    watchOf(resources.REPLICA_SETS, caches.workloads.ReplicaSet),
+    { ...watchOf(resources.DEPLOYMENTS, caches.workloads.Deployment), bulky: true },
+    { ...watchOf(resources.REPLICA_SETS, caches.workloads.ReplicaSet), bulky: true },
     watchOf(resources.STATEFUL_SETS, caches.workloads.StatefulSet),
     watchOf(resources.DAEMON_SETS, caches.workloads.DaemonSet),
   ];

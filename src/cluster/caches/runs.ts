@@ -2,6 +2,8 @@ import { isFinished } from '../../api/nodereload/status.ts';
 import { canonicalID } from '../../api/nodereload/traits.ts';
 import { keyOf, Store } from '../../kube/cache/store.ts';
 import { countedNodes, heldIn, type RawRun, readRun, type Run, type RunRef, type StoredRun } from '../../model/run.ts';
+import { compactRun } from './compact-run.ts';
+import { scheduleKeyOfRun } from './schedules.ts';
 
 /** Runs contend for nodes only within one scope. */
 export function scopeOf({ settings: { traits }, namespace }: Run): string {
@@ -40,7 +42,14 @@ export class RunStore extends Store<RawRun, StoredRun> {
     const ofSoundRuns = Object.entries(indexes).map(
       ([name, index]) => [name, (run: StoredRun) => (run.defect === undefined ? index(run) : [])] as const,
     );
-    super(readRun, Object.fromEntries(ofSoundRuns));
+    super((raw) => compactRun(readRun(raw)), {
+      ...Object.fromEntries(ofSoundRuns),
+      schedule: (run) => [scheduleKeyOfRun(run)],
+    });
+  }
+
+  ofSchedule(key: string): StoredRun[] {
+    return this.byIndex('schedule', key);
   }
 
   where(index: keyof typeof indexes, value: string): Run[] {

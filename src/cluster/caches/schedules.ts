@@ -2,6 +2,7 @@ import { Store } from '../../kube/cache/store.ts';
 import type { StoredRun } from '../../model/run.ts';
 import { readSchedule, type Schedule, scheduleLabelOf } from '../../model/schedule.ts';
 import type { RawObject } from '../../model/stored.ts';
+import { pack } from '../../util/pack.ts';
 
 /** `namespace/label`: what a schedule has in common with its runs, and with those of an earlier schedule of its name. */
 export function scheduleKey({ namespace, name }: { namespace: string; name: string }): string {
@@ -13,9 +14,15 @@ export function scheduleKeyOfRun({ namespace, schedule, scheduleLabel = '' }: St
   return scheduleKey({ namespace, name: schedule?.name ?? scheduleLabel });
 }
 
+/** Its template can be as large as a run. */
+function compactSchedule(raw: RawObject): Schedule {
+  const schedule = readSchedule(raw);
+  return schedule.spec ? { ...schedule, spec: pack(schedule.spec) } : schedule;
+}
+
 export class ScheduleStore extends Store<RawObject, Schedule> {
   constructor() {
-    super(readSchedule, { key: (schedule) => [scheduleKey(schedule)] });
+    super(compactSchedule, { key: (schedule) => [scheduleKey(schedule)] });
   }
 
   withKey(key: string): Schedule[] {

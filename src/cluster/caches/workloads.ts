@@ -54,6 +54,13 @@ export function transformPDB({ metadata, spec, status }: RawPDB): CachedPDB {
   return { ...identityOf(metadata), selector: spec?.selector ?? undefined, allowed: status?.disruptionsAllowed ?? 0 };
 }
 
+/** `namespace/key=value` for one label that each of its pods must have. With no such label, the namespace alone. */
+export function labelIndex({ namespace, selector }: CachedPDB): string[] {
+  if (!selector) return [];
+  const [label] = Object.entries(selector.matchLabels ?? {});
+  return [label ? `${namespace}/${label.join('=')}` : namespace];
+}
+
 export type RawAttachment = Wire<V1VolumeAttachment>;
 
 export interface CachedAttachment extends Namespaced {

@@ -18,13 +18,16 @@ export class PDBs {
 
   of({ namespace, labels }: Pod): CachedPDB[] {
     const { pdbs } = this.caches;
-    const keys =
-      this.selecting.get(labels) ??
-      pdbs
-        .byIndex('namespace', namespace)
-        .flatMap((pdb) => (pdb.selector && matches(pdb.selector, labels) ? keyOf(pdb) : []));
+    const keys = this.selecting.get(labels) ?? this.find(namespace, labels);
     this.selecting.set(labels, keys);
     return keys.flatMap((key) => pdbs.get(key) ?? []);
+  }
+
+  private find(namespace: string, labels: Pod['labels']): string[] {
+    return [namespace, ...Object.entries(labels).map((label) => `${namespace}/${label.join('=')}`)]
+      .flatMap((value) => this.caches.pdbs.byIndex('label', value))
+      .flatMap((pdb) => (pdb.selector && matches(pdb.selector, labels) ? keyOf(pdb) : []))
+      .sort();
   }
 
   /** The pods of these PDBs for which the scheduler has found no Node. */

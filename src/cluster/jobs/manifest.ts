@@ -17,6 +17,7 @@ import type { JobMetadata } from '../../model/jobs.ts';
 import { type Payload, payloadOf } from '../../model/payloads.ts';
 import { type Placement, placementSchema } from '../../model/placement.ts';
 import { formatRunRef, type Run } from '../../model/run.ts';
+import { isCut } from '../../model/templates.ts';
 import type { Cluster } from '../cluster.ts';
 import { checkPodSpec } from './check-pod.ts';
 import { hostPodSpec, verbatim } from './host-pod.ts';
@@ -141,6 +142,7 @@ export function jobManifest(task: Task, cluster: Cluster, priorityClass?: string
     run,
     payload: { podTemplate, role, outside },
   } = task;
+  if (isCut(podTemplate)) throw new Error('a Job was to be made without its pod template');
   const metadata = metadataOf(task);
   const labels = { [RUN_UID_LABEL]: run.uid, [ROLE_LABEL]: role, ...(outside && { [OUTSIDE_LABEL]: 'true' }) };
   const { apiVersion, kind } = NODE_RELOADS;

@@ -1,14 +1,19 @@
 import { stepOf } from '../../api/nodereload/steps.ts';
 import { taskOf } from '../../cluster/jobs/manifest.ts';
 import { rescue } from '../../cluster/jobs/rescue.ts';
+import { withTemplates } from '../../cluster/live.ts';
+import { problemOf } from '../../cluster/problems.ts';
 import type { CleanupEffect, Effect } from '../../model/effects.ts';
 import type { Refusal } from '../../model/facts.ts';
 import { ProblemError } from '../../model/problem.ts';
 import type { Run, RunRef } from '../../model/run.ts';
+import { cutBytesOf } from '../../model/templates.ts';
 import { turnOf } from './effect-runner.ts';
 import type { Reporter } from './reporter.ts';
 import type { RunMemory } from './run-memory.ts';
 import type { Toolkit } from './toolkit.ts';
+
+const MAKE_JOBS = new Set<Effect['type']>(['Preflight', 'TryPods', 'RunHook', 'Trigger', 'Rescue']);
 
 /** The refusal of a repeated trigger says nothing of the earlier one, which may still land. The outcome stays unknown. */
 function certain(refusal: Refusal | undefined, first: boolean): Refusal | undefined {
@@ -25,6 +30,17 @@ export class Performer {
   ) {}
 
   async perform(run: Run, memory: RunMemory, effect: Effect): Promise<Refusal | undefined | void> {
+    if (!MAKE_JOBS.has(effect.type) || cutBytesOf(run.spec) === 0) return this.call(run, memory, effect);
+    return withTemplates(this.toolkit.cluster.client, run).then(
+      (whole) => this.call(whole, memory, effect),
+      (error: unknown) => {
+        if (effect.type !== 'Trigger') throw error;
+        return certain({ cause: 'Denied', problem: problemOf(error) }, effect.first);
+      },
+    );
+  }
+
+  private async call(run: Run, memory: RunMemory, effect: Effect): Promise<Refusal | undefined | void> {
     const { actions, holds, nodePods, jobs, prometheus, alertmanager, cluster } = this.toolkit;
     const { target, mechanism } = actions[run.spec.action];
     const hook = 'node' in effect ? taskOf(run, effect.node, stepOf(effect.node).hook) : undefined;

@@ -1,6 +1,6 @@
 import { NODE_RELOADS, TICK_FINALIZER } from '../../api/constants.ts';
 import { SCHEDULES } from '../../api/schedule/kind.ts';
-import { scheduleKey, scheduleKeyOfRun } from '../../cluster/caches/schedules.ts';
+import { scheduleKey } from '../../cluster/caches/schedules.ts';
 import { getLive } from '../../cluster/live.ts';
 import { isRejection, problemOf } from '../../cluster/problems.ts';
 import { keyOf } from '../../kube/cache/store.ts';
@@ -73,7 +73,7 @@ export class ScheduleReconciler {
   }
 
   private runsWith(key: string): StoredRun[] {
-    return [...this.context.cluster.caches.runs.values()].filter((run) => scheduleKeyOfRun(run) === key);
+    return this.context.cluster.caches.runs.ofSchedule(key);
   }
 
   private decide(schedule: Schedule): ScheduleDecision {

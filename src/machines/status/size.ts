@@ -5,6 +5,7 @@ import { type PendingNode, plannedNodes, type Status } from '../../api/nodereloa
 import { TRAITS } from '../../api/nodereload/traits.ts';
 import { clip, storedBytes } from '../../api/text.ts';
 import type { TargetFacts } from '../../model/facts.ts';
+import { cutBytesOf } from '../../model/templates.ts';
 import { ALL_MESSAGES_BYTES } from './messages.ts';
 
 /** etcd takes 1.5 MiB. The rest is left for metadata. */
@@ -22,7 +23,7 @@ const ACTIVE_BYTES = 440;
 const ANNOTATION_BYTES = 262_144;
 
 export function worstCaseBytes(spec: Spec, plan: PendingNode[]): number {
-  const specBytes = Buffer.byteLength(JSON.stringify(spec));
+  const specBytes = Buffer.byteLength(JSON.stringify(spec)) + cutBytesOf(spec);
   const checked = spec.onlyIf ? CHECKED_BOOT_BYTES : 0;
   const entryBytes = Math.max(COMPLETED_BYTES, FAILED_BYTES + TRAITS[spec.action].baselineBytes + checked);
   const field = (text: string | undefined): number => (text === undefined ? 0 : storedBytes(text) + 11);

@@ -1,0 +1,27 @@
+// Anyone with `edit` in a namespace can store runs of a megabyte each, so the cache keeps little of a large one.
+import type { PodTemplate } from '../../api/fields.ts';
+import { placementSchema } from '../../model/placement.ts';
+import type { Run, StoredRun } from '../../model/run.ts';
+import { type CutTemplate, mapTemplates } from '../../model/templates.ts';
+import { pack } from '../../util/pack.ts';
+
+const LARGE_TEMPLATE_BYTES = 16_384;
+
+const bytesOf = (value: object): number => Buffer.byteLength(JSON.stringify(value));
+
+/** Of a pod template, the machines read only its size and which Nodes it fits. */
+function cutIfLarge({ settings }: Run, template: PodTemplate): CutTemplate {
+  const bytes = bytesOf(template);
+  if (bytes <= LARGE_TEMPLATE_BYTES) return template;
+  const spec = (settings.traits.target === 'Node' && placementSchema.safeParse(template.spec).data) || {};
+  return { spec, cutBytes: Math.max(1, bytes - bytesOf({ spec })) };
+}
+
+export function compactRun(run: StoredRun): StoredRun {
+  if (run.defect !== undefined) return pack(run);
+  const { spec: whole, settings, status, ...metadata } = run;
+  const spec = mapTemplates(whole, (template) => cutIfLarge(run, template));
+  // A run at work is read and replaced too often for packing to pay.
+  if (status?.activeNodes.length) return { ...run, spec };
+  return Object.assign(pack(metadata), { spec: pack(spec), settings: pack(settings), status: status && pack(status) });
+}
