@@ -108,6 +108,22 @@ test('after SIGTERM the standby leads without waiting for the Lease to run out',
   await finish(rollouts);
 });
 
+test('a standby whose watches have missed all that the leader did catches up before it acts', async () => {
+  const { leader, standby, standbyProxy } = await startPair(LONG);
+  await eventually(() => standby.logs.some(({ msg }) => msg === 'ready to take over'));
+  const silent = standbyProxy.holdWatches({});
+  const rollouts = await startAndHold();
+
+  const since = standbyProxy.requests.length;
+  await leader.stop();
+  await eventually(() => standbyProxy.requests.slice(since).some(({ path }) => path.includes('/pods?limit=1')));
+  await consistently(() => expect(standbyProxy.requests.filter(isWrite)).toEqual([]), 1500);
+  silent.clear();
+  await finish(rollouts);
+  // Not even the first page of a list of all pods.
+  expect(standbyProxy.requests.slice(since).filter(({ path }) => path.includes('/pods?limit=250'))).toEqual([]);
+});
+
 test('helm upgrade in the middle of a run, with the controller replaced, loses nothing', async () => {
   const [old] = await startReplica(LONG);
   const rollouts = await startAndHold();

@@ -98,6 +98,7 @@ export class Manager {
       identity,
       leaseSeconds,
       onLost: (why) => this.lost.abort(new Error(`no longer the leader: ${why}`)),
+      onStandby: () => this.watches.warm(this.controllers.flatMap(({ watches }) => watches)),
       onError: warn('lease request failed'),
     });
   }
@@ -135,7 +136,7 @@ export class Manager {
     log.info('stopped');
   }
 
-  /** The caches are filled only now, so that they show all that the last leader did. */
+  /** No controller starts before its caches show all that the last leader did. */
   private async lead(signal: AbortSignal): Promise<void> {
     if (signal.aborted) return;
     const ended = aborted(signal);

@@ -24,8 +24,9 @@ interface Running {
   reflector: Reflector<unknown, Cached>;
   controllers: Controller[];
   problem?: Problem;
-  /** For an optional watch: resolves at its first failure. */
-  failed: Promise<void>;
+  /** Set once this process leads. */
+  ready?: Promise<void>;
+  onFailure?: () => void;
 }
 
 /** Keeps the shared caches filled, and tells each controller whether those that it reads can be trusted. */
@@ -34,25 +35,48 @@ export class Watches {
 
   constructor(private readonly options: WatchOptions) {}
 
-  /** Resolves once each of the controller's caches holds a whole list. An optional one may have failed instead. */
-  async start(controller: Controller): Promise<void> {
-    const lists = controller.watches.map((watch) => {
-      const running = this.running.get(watch.store) ?? this.add(watch);
-      running.controllers.push(controller);
-      return Promise.race([running.reflector.start(), running.failed]);
+  /** Fills a standby's caches, so that it can take over sooner. No controller hears of them yet. */
+  warm(watches: Watch[]): void {
+    if (this.running.size > 0) return;
+    const lists = [...new Map(watches.map((watch) => [watch.store, watch])).values()].map((watch) => {
+      watch.store.mute();
+      return this.add(watch).reflector.start();
     });
-    await Promise.all(lists);
+    void Promise.all(lists).then(() => this.options.log.info('ready to take over'));
+  }
+
+  /** Resolves once each of the controller's caches is up to date. An optional one may have failed instead. */
+  async start(controller: Controller): Promise<void> {
+    const caches = controller.watches.map((watch) => {
+      const warm = this.running.get(watch.store);
+      const running = warm ?? this.add(watch);
+      running.controllers.push(controller);
+      return (running.ready ??= this.bringUpToDate(running, watch, warm !== undefined));
+    });
+    if (this.problemFor(controller)) controller.setCachesStale(this.problemFor(controller));
+    await Promise.all(caches);
   }
 
   stop(): void {
     for (const { reflector } of this.running.values()) reflector.stop();
   }
 
+  private async bringUpToDate(running: Running, { store, optional, bulky }: Watch, isWarm: boolean): Promise<void> {
+    const { reflector } = running;
+    await new Promise<void>((resolve) => {
+      if (optional) running.onFailure = resolve;
+      void (isWarm ? reflector.catchUp(bulky ? 'watch' : 'list') : reflector.start()).then(resolve);
+    });
+    store.announce();
+  }
+
+  private problemFor({ watches }: Controller): Problem | undefined {
+    return watches.map(({ store }) => this.running.get(store)?.problem).find(Boolean);
+  }
+
   private add({ resource, store, labelSelector, pageSize = 250, optional }: Watch): Running {
     const { client: shared, watchSeconds } = this.options;
     const client = optional ? new KubeClient(new OptionalResource(shared.transport, resource)) : shared;
-    let fail: () => void;
-    const failed = new Promise<void>((resolve) => (fail = resolve));
     const reflector = new Reflector(client, resource, store, {
       labelSelector,
       pageSize,
@@ -60,10 +84,10 @@ export class Watches {
       graceMs: watchSeconds && Math.min(LONGEST_GRACE_MS, watchSeconds * 1000),
       onHealth: (error) => {
         this.healthChanged(running, resource, error);
-        if (optional && error) fail();
+        if (error) running.onFailure?.();
       },
     });
-    const running: Running = { reflector, controllers: [], failed };
+    const running: Running = { reflector, controllers: [] };
     this.running.set(store, running);
     return running;
   }
@@ -76,7 +100,6 @@ export class Watches {
     else if (!running.problem)
       log.warn({ resource: plural, class: problem.class, detail: problem.message }, 'watch failed');
     running.problem = problem && { ...problem, message: `cannot watch ${plural}: ${problem.message}` };
-    for (const controller of running.controllers)
-      controller.setCachesStale(controller.watches.map(({ store }) => this.running.get(store)?.problem).find(Boolean));
+    for (const controller of running.controllers) controller.setCachesStale(this.problemFor(controller));
   }
 }

@@ -17,7 +17,7 @@ const FAILURE_SHOWS_MS = 86_400_000;
 
 /** Only the gauges of trouble name a run or a node, and each has a limited number of series. */
 export class RunMetrics {
-  /** Set once this process leads. A standby has no caches, and reports no runs. */
+  /** Set once this process leads. A standby reports no runs. */
   sources?: Sources;
 
   readonly nodes = new Counter({

@@ -12,7 +12,7 @@ const OUTCOMES: Record<string, string> = { RunCreated: 'Started', TickSkipped: '
 
 /** No label names a schedule, so the number of series is fixed. */
 export class ScheduleMetrics {
-  /** Set once this process leads. A standby has no caches, and reports no schedules. */
+  /** Set once this process leads. A standby reports no schedules. */
   sources?: Sources;
 
   private readonly ticks = new Counter({

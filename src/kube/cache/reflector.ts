@@ -26,6 +26,9 @@ interface WatchEvent {
   object?: { metadata?: { resourceVersion?: string } };
 }
 
+/** A `watch` spares a large list. It trusts a server that is silent for a second to have sent all that it has. */
+export type CatchUp = 'list' | 'watch';
+
 const DEFAULTS = { watchSeconds: 30, graceMs: 10_000, backoff: { baseMs: 100, capMs: 5000 } };
 /** A watch that ends sooner than this with no event backs off like a failure, so that the loop cannot spin. */
 const SHORT_WATCH_MS = 500;
@@ -41,6 +44,7 @@ export class Reflector<Raw, T extends Cached> {
   /** Where the next watch starts. Undefined calls for a list. */
   private version?: string;
   private failures = 0;
+  private catchingUp?: { by: CatchUp; done: () => void };
 
   constructor(
     private readonly client: KubeClient,
@@ -57,6 +61,14 @@ export class Reflector<Raw, T extends Cached> {
     return this.synced;
   }
 
+  /** Resolves once the store shows all that the server holds now. For a reflector that has been started. */
+  catchUp(by: CatchUp): Promise<void> {
+    return new Promise((done) => {
+      this.catchingUp = { by, done };
+      this.watching?.abort();
+    });
+  }
+
   stop(): void {
     this.stopped.abort();
     this.watching?.abort();
@@ -67,11 +79,7 @@ export class Reflector<Raw, T extends Cached> {
     while (!signal.aborted) {
       let retryAfterMs = 0;
       try {
-        if (this.error && (await this.serverWentBack())) this.version = undefined;
-        this.version ??= await this.list();
-        if (signal.aborted) return;
-        onSynced();
-        if (await this.watch()) {
+        if (await this.sync(onSynced)) {
           this.failures = 0;
           continue;
         }
@@ -86,13 +94,37 @@ export class Reflector<Raw, T extends Cached> {
     }
   }
 
-  /** A server restored from a backup accepts a watch from a version that it has yet to reach, and sends no event. */
-  private async serverWentBack(): Promise<boolean> {
-    if (this.version === undefined) return false;
-    for await (const page of this.client.pages(this.resource, { namespace: this.options.namespace, limit: 1 })) {
-      return Number(page.resourceVersion) < Number(this.version);
+  /** Lists if it must, and follows one watch. Says whether the next may start at once. */
+  private async sync(onSynced: () => void): Promise<boolean> {
+    const { catchingUp } = this;
+    if (catchingUp?.by === 'list') this.version = undefined;
+    const latest = this.version !== undefined && (this.error || catchingUp) ? await this.latestVersion() : NaN;
+    // A server restored from a backup accepts a watch from a version that it has yet to reach, and sends no event.
+    if (latest < Number(this.version)) this.version = undefined;
+    const mustList = this.version === undefined;
+    this.version ??= await this.list();
+    if (this.stopped.signal.aborted) return true;
+    onSynced();
+    if (this.catchingUp !== catchingUp) return true;
+    if (!catchingUp) return (await this.watch(this.watchSeconds())) !== 'cut short';
+
+    const end = mustList ? 'quiet' : await this.watch(1);
+    if (end === 'quiet' || Number(this.version) >= latest) {
+      this.catchingUp = undefined;
+      catchingUp.done();
     }
-    return false;
+    return end !== 'cut short';
+  }
+
+  private watchSeconds(): number {
+    return Math.max(1, Math.round((this.options.watchSeconds ?? DEFAULTS.watchSeconds) * (1 + Math.random() / 2)));
+  }
+
+  private async latestVersion(): Promise<number> {
+    for await (const page of this.client.pages(this.resource, { namespace: this.options.namespace, limit: 1 })) {
+      return Number(page.resourceVersion);
+    }
+    return NaN;
   }
 
   private async list(): Promise<string | undefined> {
@@ -120,10 +152,10 @@ export class Reflector<Raw, T extends Cached> {
     return held?.uid === item.uid && held.resourceVersion === item.resourceVersion ? held : item;
   }
 
-  /** Follows one watch to its end, and says whether the next may start at once. */
-  private async watch(): Promise<boolean> {
-    const { watchSeconds = DEFAULTS.watchSeconds, graceMs = DEFAULTS.graceMs } = this.options;
-    const seconds = Math.max(1, Math.round(watchSeconds * (1 + Math.random() / 2)));
+  /** Follows one watch to its end. It was quiet if it lasted, and no object changed. */
+  private async watch(seconds: number): Promise<'quiet' | 'moved' | 'cut short'> {
+    const { graceMs = DEFAULTS.graceMs } = this.options;
+    let anyChange = false;
     const watching = (this.watching = new AbortController());
     const from = { time: this.clock.now(), version: this.version };
     const silence = new KubeError(0, `the watch of ${this.resource.plural} went silent`);
@@ -134,6 +166,7 @@ export class Reflector<Raw, T extends Cached> {
       for await (const event of events) {
         if (watching.signal.aborted) break;
         this.take(event as WatchEvent | null);
+        anyChange ||= (event as WatchEvent).type !== 'BOOKMARK';
         this.failures = 0;
       }
     } catch (error) {
@@ -142,7 +175,8 @@ export class Reflector<Raw, T extends Cached> {
       cancelDeadline();
     }
     if (watching.signal.reason === silence) throw silence;
-    return this.version !== from.version || this.clock.now() - from.time >= SHORT_WATCH_MS;
+    if (!anyChange && this.clock.now() - from.time >= SHORT_WATCH_MS) return 'quiet';
+    return this.version === from.version ? 'cut short' : 'moved';
   }
 
   private open(seconds: number, signal: AbortSignal): Promise<AsyncIterable<unknown>> {

@@ -34,6 +34,7 @@ export class Store<Raw, T extends Cached> {
   private readonly indexes = new Map<string, Index<T>>();
   private readonly tombstones = new Map<string, Tombstone>();
   private readonly listeners: Listener<T>[] = [];
+  private muted = false;
   private listedAt = -1;
   /** The list and watch have delivered every change up to this version. */
   private watchedTo = -1;
@@ -67,6 +68,18 @@ export class Store<Raw, T extends Cached> {
 
   onChange(listener: Listener<T>): void {
     this.listeners.push(listener);
+  }
+
+  /** Listeners hear nothing until `announce`. */
+  mute(): void {
+    this.muted = true;
+  }
+
+  /** Tells listeners what the store holds, as a first list would have. */
+  announce(): void {
+    if (!this.muted) return;
+    this.muted = false;
+    for (const item of this.items.values()) this.notify(undefined, item);
   }
 
   /** Takes a watch event. */
@@ -176,7 +189,7 @@ export class Store<Raw, T extends Cached> {
   }
 
   private notify(before: T | undefined, after: T | undefined): void {
-    for (const listener of this.listeners) listener(before, after);
+    if (!this.muted) for (const listener of this.listeners) listener(before, after);
   }
 }
 

@@ -15,6 +15,8 @@ export interface LeaderElectionOptions {
   leaseSeconds?: number;
   /** Called at most once, and not after `release`. The process must then do no more work. */
   onLost: (why: string) => void;
+  /** Called after each try that has not won the Lease. */
+  onStandby?: () => void;
   onError?: (error: unknown) => void;
   /** Must be monotonic. */
   clock?: Clock;
@@ -70,6 +72,7 @@ export class LeaderElection {
         this.renewing = this.keepRenewing();
         return true;
       }
+      if (!signal.aborted) this.options.onStandby?.();
       await sleep(this.clock, Math.min(1000, this.leaseMs / 10) * (1 + Math.random() / 4), signal);
     }
     await this.release();

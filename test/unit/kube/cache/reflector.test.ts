@@ -129,3 +129,40 @@ test('stopping closes the watch, and reports no failure', async () => {
   await until(() => server.sockets.every((socket) => socket.destroyed));
   expect(health).toEqual([]);
 });
+
+test('catching up by a list shows what a silent watch has missed', async () => {
+  const { api, reflector, watch, held } = await reflect();
+  await watch(0);
+  Object.assign(api, { pods: [pod('c', 25)], version: 30 });
+  await reflector.catchUp('list');
+  expect(held()).toBe('c25');
+  expect((await watch(1)).query.resourceVersion).toBe('30');
+});
+
+test("catching up by a watch goes on until it has reached the server's version", async () => {
+  const { api, reflector, watch, held } = await reflect();
+  await watch(0);
+  api.version = 30;
+  const caughtUp = reflector.catchUp('watch').then(held);
+  // One that ends at once, one with a part of the backlog, and one with the rest.
+  for (const [index, version] of [undefined, 20, 30].entries()) {
+    const { send, response } = await watch(index + 1);
+    if (version) send('MODIFIED', pod('a', version));
+    response.end();
+  }
+  expect(await caughtUp).toBe('a30 b2');
+});
+
+test('catching up by a watch ends once one has lasted with no change', async () => {
+  const clock = new FakeClock();
+  const { api, reflector, watch } = await reflect({ clock });
+  await watch(0);
+  api.version = 30;
+  const caughtUp = reflector.catchUp('watch');
+  await clock.advance(100);
+  await until(() => (void clock.advance(10), api.watches[1]));
+  await clock.advance(1000);
+  api.watches[1].response.end();
+  await caughtUp;
+  expect([api.watches[1].query.timeoutSeconds, (await watch(2)).query.resourceVersion]).toEqual(['1', '10']);
+});
