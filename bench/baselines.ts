@@ -23,12 +23,19 @@ export function kubectlScript(scope: Scope): Promise<number> {
   });
 }
 
-/** The floor: it waits on watches only, stores nothing, and reboots a machine without a Job. */
+/** The floor: it waits for the same pods on watches only, stores nothing, and reboots a machine without a Job. */
 export async function bareLoop(scope: Scope): Promise<number> {
   const nodes = await Mirror.of(scope, pathOf('nodes'));
   const pods = await Mirror.of(scope, scope.path('pods'));
   const pdbs = await Mirror.of(scope, scope.path('poddisruptionbudgets'));
   const podsOn = (node: string): Json[] => pods.all().filter(({ spec }) => spec.nodeName === node);
+  const readyPods = (): number =>
+    pods
+      .all()
+      .filter(({ metadata }) => !metadata.deletionTimestamp)
+      .filter(({ status }) => status.conditions?.some((one: Json) => one.type === 'Ready' && one.status === 'True'))
+      .length;
+  const wanted = readyPods();
   const pdbVersions = (): string =>
     pdbs
       .all()
@@ -61,6 +68,7 @@ export async function bareLoop(scope: Scope): Promise<number> {
       await machine.reboot();
       await nodes.until(() => nodes.get(name).status.nodeInfo.bootID !== bootID);
       await scope.api.patch(path, { spec: { unschedulable: null } });
+      await pods.until(() => readyPods() >= wanted);
     }
   }).finally(() => Promise.all([nodes.stop(), pods.stop(), pdbs.stop()]));
 }

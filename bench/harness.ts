@@ -28,19 +28,33 @@ export async function withCluster<T>(options: SandboxOptions, use: (sandbox: San
 }
 
 /** A fresh process with default flags, so that its peak memory is that of one case. */
-export async function withController<T>(sandbox: Sandbox, use: (controller: Controller) => Promise<T>): Promise<T> {
+export async function withController<T>(
+  sandbox: Sandbox,
+  use: (controller: Controller, mayDie: () => void) => Promise<T>,
+  nodeArgs: string[] = [],
+): Promise<T> {
   const profiles = process.env.BENCH_PROFILE_DIR;
-  const nodeArgs = profiles ? ['--cpu-prof', `--cpu-prof-dir=${profiles}`] : [];
-  const controller = await sandbox.startController({ leaderElect: true, nodeArgs });
+  const profiling = profiles ? ['--cpu-prof', `--cpu-prof-dir=${profiles}`] : [];
+  const controller = await sandbox.startController({ leaderElect: true, nodeArgs: [...nodeArgs, ...profiling] });
   try {
     await controller.waitUntil(() => controller.logs.some(({ msg }) => msg === 'leading'));
-    const died = controller.exited.then(() =>
-      Promise.reject(new Error(`The controller ended:\n${controller.tail(5)}`)),
-    );
-    return await Promise.race([use(controller), died]);
+    return await new Promise((resolve, reject) => {
+      let mayDie = false;
+      void controller.exited.then(() => mayDie || reject(new Error(`The controller ended:\n${controller.tail(5)}`)));
+      use(controller, () => (mayDie = true)).then(resolve, reject);
+    });
   } finally {
     await controller.stop();
   }
+}
+
+/** For `withController`, so that `longestBlockMs` works. */
+export const BLOCK_PROBE = ['--import', new URL('block-probe.js', import.meta.url).href];
+
+export function longestBlockMs({ logs }: Controller, since: number): number {
+  const blocks = logs.filter(({ blockMs }) => blockMs !== undefined);
+  if (blocks.length === 0) throw new Error('The block probe did not even see the controller start');
+  return Math.max(10, ...blocks.filter(({ at }) => at >= since).map(({ blockMs }) => blockMs));
 }
 
 export function peakMiB({ pid }: Controller): number {
@@ -72,10 +86,10 @@ export class Mirror {
   private readonly waiters = new Set<() => void>();
   stop!: () => Promise<void>;
 
-  static async of({ api }: Scope, path: string): Promise<Mirror> {
+  static async of({ api }: Scope, path: string, keep = (object: Json): Json => object): Promise<Mirror> {
     const mirror = new Mirror();
     mirror.stop = await watch(api, path, {
-      changed: (object) => mirror.take(object.metadata.name, object),
+      changed: (object) => mirror.take(object.metadata.name, keep(object)),
       deleted: ({ name }) => mirror.take(name, undefined),
     });
     return mirror;
@@ -149,10 +163,10 @@ export async function warmUp(sandbox: Sandbox): Promise<void> {
 }
 
 /** Jobs are removed and Events are sent after a run has succeeded, and those requests are part of its cost. */
-export async function untilTidy({ api, namespace }: Scope): Promise<void> {
+export async function untilTidy({ api, namespace }: Scope, reason = 'Succeeded'): Promise<void> {
   const isTidy = async (): Promise<boolean> =>
     (await api.list(pathOf('jobs'), { limit: '1' })).length === 0 &&
-    (await api.list(pathOf('events', namespace), { fieldSelector: 'reason=Succeeded' })).length > 0;
+    (await api.list(pathOf('events', namespace), { fieldSelector: `reason=${reason}` })).length > 0;
   // Seldom, since each look reads every Event.
   const paced = async (): Promise<boolean> => (await isTidy()) || sleep(1000, false);
   await eventually(paced, { timeoutMs: LONGEST_WAIT_MS, what: 'the Jobs to go and the last Event to come' });

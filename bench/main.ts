@@ -3,14 +3,21 @@ import { inspect } from 'node:util';
 import { Argument, program } from 'commander';
 import { versions } from '../test/sandbox/index.ts';
 import { bigCluster } from './cases/big-cluster.ts';
+import { drains } from './cases/drains.ts';
 import { fleet } from './cases/fleet.ts';
 import { idle } from './cases/idle.ts';
+import { nightlyCheck } from './cases/nightly-check.ts';
 import { smallRun } from './cases/small-run.ts';
+import { tenants } from './cases/tenants.ts';
 import { note, type Row, table } from './report.ts';
 
 const CASES: Record<string, () => Promise<Row[]>> = {
   small: () => smallRun({ pdb: false }),
   pdb: () => smallRun({ pdb: true }),
+  drains,
+  tenants,
+  check: () => nightlyCheck(1000),
+  'large-check': () => nightlyCheck(5000),
   hundreds: () => fleet([300]),
   thousands: () => fleet([500, 5000]),
   cluster: bigCluster,

@@ -16,10 +16,6 @@ export function atMost(value: number, limit: number, unit = '', digits = 0): Jud
   return { result: figure(value, digits) + unit, target: `at most ${limit}${unit}`, met: value <= limit };
 }
 
-export function atLeast(value: number, limit: number, unit = '', digits = 0): Judged {
-  return { result: figure(value, digits) + unit, target: `at least ${limit}${unit}`, met: value >= limit };
-}
-
 /** Progress and detail go to standard error, so that standard output is the table alone. */
 export function note(text: string): void {
   console.error(text);

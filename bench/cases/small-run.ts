@@ -1,7 +1,7 @@
 import type { Sandbox, Scope } from '../../test/sandbox/index.ts';
 import { bareLoop, kubectlScript } from '../baselines.ts';
 import { median, Mirror, rebootAll, withCluster, withController } from '../harness.ts';
-import { atLeast, figure, note, type Row } from '../report.ts';
+import { atMost, figure, note, type Row } from '../report.ts';
 
 const NODES = 4;
 const PODS = 8;
@@ -45,13 +45,12 @@ export function smallRun({ pdb }: { pdb: boolean }): Promise<Row[]> {
         measure: `time a node, ${who}`,
         result: `${figure(seconds, 2)} s`,
       });
-      const speedOf = (times: number[]): number => median(script) / median(times);
       return [
         time('kubectl script', median(script)),
         time('bare watch loop', median(bare)),
         time('NodeReload', median(product)),
-        { subject, measure: 'bare loop against the script', result: `${figure(speedOf(bare), 2)}×` },
-        { subject, measure: 'NodeReload against the script', ...atLeast(speedOf(product), pdb ? 10 : 3, '×', 2) },
+        { subject, measure: 'speed against the script', result: `${figure(median(script) / median(product), 2)}×` },
+        { subject, measure: 'time against the bare loop', ...atMost(median(product) / median(bare), 1.35, '×', 2) },
       ];
     }),
   );
