@@ -28,13 +28,27 @@ function isEstablished({ run, status }: Reconcile, type: string): boolean {
   return condition?.status === 'True' && condition.observedGeneration === run.generation;
 }
 
+/** What a user must fix for one node would stop the next as well, after its drain. */
+function actionProblem(reconcile: Reconcile): Problem | undefined {
+  return currentPreflight(reconcile)?.problem ?? nodeProblems(reconcile).find((problem) => problem.class !== 'API');
+}
+
+function isClosed({ problem, blocking, firing }: GateReading): boolean {
+  return Boolean(problem) || blocking.length > 0 || Boolean(firing);
+}
+
+/** Whether the last look-ups already rule out a start. */
+export function isBlocked(reconcile: Reconcile): boolean {
+  const gates = currentGates(reconcile);
+  return actionProblem(reconcile) !== undefined || (gates !== undefined && isClosed(gates));
+}
+
 function actionClearance(reconcile: Reconcile, wantsToStart: boolean): Clearance {
   const preflight = currentPreflight(reconcile);
   if (!preflight?.value && (wantsToStart || preflight || !isEstablished(reconcile, 'ActionReady'))) {
     reconcile.effects.push({ type: 'Preflight' });
   }
-  // What a user must fix for one node would stop the next as well, after its drain.
-  const problem = preflight?.problem ?? nodeProblems(reconcile).find((candidate) => candidate.class !== 'API');
+  const problem = actionProblem(reconcile);
   if (problem) return notReady(problem);
   return preflight ? undefined : 'undecided';
 }
@@ -57,7 +71,7 @@ function gateClearance(reconcile: Reconcile, wantsToStart: boolean): Clearance {
   const { now } = reconcile.world;
   const gates = currentGates(reconcile);
   if (gateServers(reconcile).length === 0) return undefined;
-  if (!gates || (!gates.problem && gates.blocking.length === 0 && !gates.firing)) {
+  if (!gates || !isClosed(gates)) {
     // An open reading admits nodes once, so that every start follows a query of its own.
     if (gates && !gates.seen && now - gates.at < OPEN_GATES_KEEP_MS) return undefined;
     if (wantsToStart || (!gates && !isEstablished(reconcile, 'GatesReady')))

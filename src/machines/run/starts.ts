@@ -2,7 +2,7 @@ import type { PendingNode, SkippedNode } from '../../api/nodereload/status.ts';
 import { skippedEvent } from '../node/events.ts';
 import { hasRoomForKernels, kernelOf } from '../status/size.ts';
 import { advanceNodes } from './active-nodes.ts';
-import { clearance } from './dependencies.ts';
+import { clearance, isBlocked } from './dependencies.ts';
 import { firstEntry } from './entries.ts';
 import { mustYield } from './fairness.ts';
 import { selectNodes } from './queue.ts';
@@ -42,7 +42,8 @@ function start(reconcile: Reconcile, nodes: PendingNode[]): void {
 export function startNext(reconcile: Reconcile): Clearance {
   const { starts, removed, wait } = selectNodes(reconcile);
   skipRemoved(reconcile, removed);
-  if (starts.length > 0 && mustYield(reconcile)) {
+  // A blocked run does not queue for the slot: two such runs would yield to each other without end.
+  if (starts.length > 0 && !isBlocked(reconcile) && mustYield(reconcile)) {
     reconcile.slot = 'yielded';
     return 'undecided';
   }

@@ -60,3 +60,16 @@ describe('a node that has started is given back', () => {
     expect(outcome.evicted).not.toContain('blocking');
   });
 });
+
+test('two runs that want one slot rest while their gates are closed', async () => {
+  const runs: RunPlan[] = [
+    { action: 'Instaclustr', gates: true },
+    { action: 'Instaclustr', nodes: [1, 0], gates: true },
+  ];
+  const incidents: Incident[] = [{ at: 0, delayMs: 250, what: { type: 'alert', ms: 140_000 } }];
+  const rest = { seed: 8696, nodes: [{}, {}], lagMs: { nodereloads: 100 } };
+  expect(await observe(schedule(runs, incidents, rest))).toMatchObject({
+    phases: ['Succeeded', 'Succeeded'],
+    reloads: 4,
+  });
+});
