@@ -43,7 +43,9 @@ function checkStillHeld({ objects, ledger, clock }: World, run: StoredRun, job: 
   const node = objects.get('nodes', nodeID);
   const isDone =
     ledger.reloadsOf(run, nodeID).some((reload) => reload.attempt === attempt) ||
-    Math.max(ledger.renewedAt.get(`Reboot/${nodeID}`) ?? 0, ledger.goneAt.get(nodeID) ?? 0) > call.version;
+    (ledger.renewedAt.get(`Reboot/${nodeID}`) ?? 0) > call.version ||
+    // The Node that the controller knew when it sent the Job is gone, and cannot be held.
+    (ledger.goneAt.get(nodeID) ?? 0) > (call.watched.nodes ?? call.version);
   const isGivenUp =
     !objects.current('nodereloads', run) || run.metadata.deletionTimestamp || run.spec.skipNodes?.includes(nodeID);
   if (isDone || isGivenUp || clock.now >= Date.parse(deadline) || holderOf(node) === run.metadata.uid) return;
