@@ -80,7 +80,8 @@ test.concurrent('of long output the last lines are kept, with no control charact
 test.concurrent('a command that exits 0 and breaks its node goes no further', async () => {
   const scope = await sandbox.scope();
   const [a, b] = await scope.addNodes(2, (index) => (index === 0 ? { holdRunning: ['command'] } : {}));
-  const run = await scope.createRun({ ...COMMAND, nodes: nodeList(a, b), nodeTimeout: '8s' });
+  // The Node's watch may lag the Job's, which is one thing that settleTime is for.
+  const run = await scope.createRun({ ...COMMAND, nodes: nodeList(a, b), nodeTimeout: '8s', settleTime: '5s' });
   await eventually(() => ranOn(scope).length === 1);
   await a.setReady(false);
   await eventually(() => scope.ledger.peak('notReady') === 1);
