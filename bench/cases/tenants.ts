@@ -15,9 +15,9 @@ function shutWindows(): Json[] {
   return ZONES.slice(0, 32).map((timeZone) => ({ days: [day], start: '03:00', end: '04:00', timeZone }));
 }
 
-/** 900 kB of empty objects, which is the JSON that takes the most memory once it is parsed. */
+/** 900 kB of empty objects, which is the JSON that takes the most memory once it is parsed. Its pod is refused. */
 function largeHook(scope: Scope): Json {
-  return { podTemplate: scope.podTemplate({ tolerations: Array.from({ length: 300_000 }, () => ({})) }) };
+  return { podTemplate: scope.podTemplate({ padding: Array.from({ length: 300_000 }, () => ({})) }) };
 }
 
 /** Every run names the one pod, and waits for a window. */
@@ -26,7 +26,8 @@ async function crowdIn(tenant: Scope): Promise<void> {
   await tenant.statefulSet('db');
   const spec = { action: 'RestartPod', nodes: [{ nodeID: 'db-0' }], windows: shutWindows() };
   const runs = await harness.Mirror.of(tenant, tenant.path('nodereloads'), ({ status }) => ({ status }));
-  const hasSettled = ({ status }: Json): boolean => ['Waiting', 'Failed'].includes(status?.phase);
+  const hasSettled = ({ status }: Json): boolean =>
+    status?.phase === 'Waiting' || status?.conditions?.some(({ type }: Json) => type === 'Stalled');
   for (let index = 0; index < WAITING_RUNS + LARGE_RUNS; index++) {
     await tenant.createRun(index < WAITING_RUNS ? spec : { ...spec, hooks: { before: largeHook(tenant) } });
     // One at a time, or the API server would be what is measured.

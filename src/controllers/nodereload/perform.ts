@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { stepOf } from '../../api/nodereload/steps.ts';
 import { taskOf } from '../../cluster/jobs/manifest.ts';
 import { rescue } from '../../cluster/jobs/rescue.ts';
@@ -8,12 +9,14 @@ import type { Refusal } from '../../model/facts.ts';
 import { ProblemError } from '../../model/problem.ts';
 import type { Run, RunRef } from '../../model/run.ts';
 import { cutBytesOf } from '../../model/templates.ts';
-import { turnOf } from './effect-runner.ts';
+import { type Perform, turnOf } from './effect-runner.ts';
 import type { Reporter } from './reporter.ts';
 import type { RunMemory } from './run-memory.ts';
 import type { Toolkit } from './toolkit.ts';
 
 const MAKE_JOBS = new Set<Effect['type']>(['Preflight', 'TryPods', 'RunHook', 'Trigger', 'Rescue']);
+/** Parsed, these can take many megabytes, so only one effect at a time has them. */
+const HUGE_TEMPLATES_BYTES = 131_072;
 
 /** The refusal of a repeated trigger says nothing of the earlier one, which may still land. The outcome stays unknown. */
 function certain(refusal: Refusal | undefined, first: boolean): Refusal | undefined {
@@ -24,13 +27,21 @@ function certain(refusal: Refusal | undefined, first: boolean): Refusal | undefi
 
 /** Carries out effects. Each case is a call, with no judgement of its own. */
 export class Performer {
+  private readonly oneAtATime = pLimit(1);
+
   constructor(
     private readonly toolkit: Toolkit,
     private readonly reporter: Reporter,
   ) {}
 
   async perform(run: Run, memory: RunMemory, effect: Effect): Promise<Refusal | undefined | void> {
-    if (!MAKE_JOBS.has(effect.type) || cutBytesOf(run.spec) === 0) return this.call(run, memory, effect);
+    const cutBytes = MAKE_JOBS.has(effect.type) ? cutBytesOf(run.spec) : 0;
+    if (cutBytes === 0) return this.call(run, memory, effect);
+    const work = (): ReturnType<Perform> => this.callWithTemplates(run, memory, effect);
+    return cutBytes > HUGE_TEMPLATES_BYTES ? this.oneAtATime(work) : work();
+  }
+
+  private callWithTemplates(run: Run, memory: RunMemory, effect: Effect): ReturnType<Perform> {
     return withTemplates(this.toolkit.cluster.client, run).then(
       (whole) => this.call(whole, memory, effect),
       (error: unknown) => {
