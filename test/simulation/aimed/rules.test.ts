@@ -1,6 +1,6 @@
 // The rules are asked at the start, at a retry and just before the trigger.
 import { describe, expect, test } from '@jest/globals';
-import type { Incident, NodePlan } from '../schedule.ts';
+import type { Incident, NodePlan, RunPlan } from '../schedule.ts';
 import { afterwards, at, cluster, observe, reboot, rebootAll, schedule, succeeded } from './aim.ts';
 
 describe('nodes with the role etcd alone', () => {
