@@ -84,7 +84,7 @@ export function createCaches(): Caches {
 }
 
 /** A run or a schedule can be a megabyte, and take twenty once it is parsed. */
-const USER_OBJECTS_A_PAGE = 4;
+const SMALL_PAGES = { pageSize: 25, pageBytes: 1_000_000 };
 
 /** A cache, with the resource that fills it. */
 export interface Watch {
@@ -92,6 +92,7 @@ export interface Watch {
   store: Store<unknown, Cached>;
   labelSelector?: string;
   pageSize?: number;
+  pageBytes?: number;
   /** Its CRD may be missing, and the cache is then empty. Any other failure makes it stale, but delays no start. */
   optional?: boolean;
   /** Too large to list again when a standby takes over, and not ours to write. Its watch is read to the end instead. */
@@ -103,11 +104,11 @@ export function watchOf<Raw, T extends Cached>(resource: resources.Resource, sto
 }
 
 export function runWatch(caches: Caches): Watch {
-  return { ...watchOf(NODE_RELOADS, caches.runs), pageSize: USER_OBJECTS_A_PAGE };
+  return { ...watchOf(NODE_RELOADS, caches.runs), ...SMALL_PAGES };
 }
 
 export function scheduleWatch(caches: Caches): Watch {
-  return { ...watchOf(SCHEDULES, caches.schedules), pageSize: USER_OBJECTS_A_PAGE, optional: true };
+  return { ...watchOf(SCHEDULES, caches.schedules), ...SMALL_PAGES, optional: true };
 }
 
 export function policyWatch(caches: Caches): Watch {

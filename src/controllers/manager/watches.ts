@@ -74,12 +74,13 @@ export class Watches {
     return watches.map(({ store }) => this.running.get(store)?.problem).find(Boolean);
   }
 
-  private add({ resource, store, labelSelector, pageSize = 250, optional }: Watch): Running {
+  private add({ resource, store, labelSelector, pageSize = 250, pageBytes, optional }: Watch): Running {
     const { client: shared, watchSeconds } = this.options;
     const client = optional ? new KubeClient(new OptionalResource(shared.transport, resource)) : shared;
     const reflector = new Reflector(client, resource, store, {
       labelSelector,
       pageSize,
+      pageBytes,
       watchSeconds,
       graceMs: watchSeconds && Math.min(LONGEST_GRACE_MS, watchSeconds * 1000),
       onHealth: (error) => {

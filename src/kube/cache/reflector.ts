@@ -11,6 +11,7 @@ export interface ReflectorOptions {
   fieldSelector?: string;
   namespace?: string;
   pageSize?: number;
+  pageBytes?: number;
   /** Called at each failure, and with undefined on recovery. */
   onHealth?: (error: Error | undefined) => void;
   /** The server is asked to end each watch after between this and one and a half times this. */
@@ -128,7 +129,7 @@ export class Reflector<Raw, T extends Cached> {
   }
 
   private async list(): Promise<string | undefined> {
-    const { namespace, labelSelector, fieldSelector, pageSize: limit } = this.options;
+    const { namespace, labelSelector, fieldSelector, pageSize: limit, pageBytes } = this.options;
     const items: T[] = [];
     let version = '';
     this.store.beginList();
@@ -137,6 +138,7 @@ export class Reflector<Raw, T extends Cached> {
       labelSelector,
       fieldSelector,
       limit,
+      pageBytes,
     })) {
       if (this.stopped.signal.aborted) return undefined;
       for (const raw of page.items) items.push(this.sharedWithStore(this.store.transform(raw)));

@@ -1,4 +1,4 @@
-import { hasCode } from './errors.ts';
+import { hasCode, KubeError } from './errors.ts';
 import { type Address, pathOf, type Resource } from './resources.ts';
 import type { KubeRequest, Transport } from './transport.ts';
 
@@ -8,6 +8,8 @@ export interface ListOptions {
   fieldSelector?: string;
   /** Objects a page. */
   limit?: number;
+  /** A longer page is asked for again with fewer objects, down to one. */
+  pageBytes?: number;
 }
 
 export interface Page<T> {
@@ -50,15 +52,25 @@ export class KubeClient {
 
   /** All pages are of one snapshot. Fails with 410 if that expires before the last is read. */
   async *pages<T>(resource: Resource, options: ListOptions = {}): AsyncIterable<Page<T>> {
-    const { namespace, labelSelector, fieldSelector, limit = PAGE_SIZE } = options;
+    const { namespace, labelSelector, fieldSelector, limit: most = PAGE_SIZE, pageBytes } = options;
     const path = pathOf(resource, { namespace });
     let next: string | undefined;
-    do {
+    for (let limit = most; ;) {
       const query = { labelSelector, fieldSelector, limit: String(limit), continue: next };
-      const list = (await this.transport.request({ method: 'GET', path, query })) as RawList<T>;
+      const longestBytes = limit > 1 ? pageBytes : undefined;
+      let list: RawList<T>;
+      try {
+        list = (await this.transport.request({ method: 'GET', path, query, longestBytes })) as RawList<T>;
+      } catch (error) {
+        if (!(longestBytes && error instanceof KubeError && error.reason === 'ReplyTooLong')) throw error;
+        limit = Math.ceil(limit / 5);
+        continue;
+      }
       next = list.metadata?.continue;
       yield { items: list.items ?? [], resourceVersion: list.metadata?.resourceVersion ?? '' };
-    } while (next);
+      if (!next) return;
+      limit = Math.min(most, limit * 2);
+    }
   }
 
   async list<T>(resource: Resource, options?: ListOptions): Promise<T[]> {

@@ -56,7 +56,7 @@ export class HttpTransport implements Transport {
   }
 
   request(request: KubeRequest): Promise<unknown> {
-    return this.withRetries(request, request.text ? (reply) => text(reply) : readJson);
+    return this.withRetries(request, (reply) => (request.text ? text(reply) : readJson(reply, request.longestBytes)));
   }
 
   /** Watches skip the rate limit: there are few, and a stale cache costs more than they do. */

@@ -5,8 +5,8 @@ import { splitLines } from './lines.ts';
 const LONGEST_ERROR_BYTES = 1024 * 1024;
 const LONGEST_REPLY_BYTES = 256 * 1024 * 1024;
 
-export async function readJson(reply: IncomingMessage): Promise<unknown> {
-  const text = await readText(reply, LONGEST_REPLY_BYTES);
+export async function readJson(reply: IncomingMessage, longestBytes = LONGEST_REPLY_BYTES): Promise<unknown> {
+  const text = await readText(reply, longestBytes);
   return text === '' && reply.statusCode === 204 ? undefined : parseReply(text);
 }
 
@@ -32,7 +32,8 @@ async function readText(reply: AsyncIterable<Buffer>, longestBytes: number): Pro
   let length = 0;
   for await (const chunk of reply) {
     length += chunk.length;
-    if (length > longestBytes) throw new RangeError(`the reply is longer than ${longestBytes} bytes`);
+    if (length > longestBytes)
+      throw new KubeError(0, `the API server's reply is longer than ${longestBytes} bytes`, { reason: 'ReplyTooLong' });
     chunks.push(chunk);
   }
   return Buffer.concat(chunks, length).toString();

@@ -9,6 +9,8 @@ export interface KubeRequest {
   /** The reply is text, such as a log, and is not parsed. */
   text?: boolean;
   timeoutMs?: number;
+  /** A longer reply is not parsed, and fails with the reason `ReplyTooLong`. */
+  longestBytes?: number;
   /** False where a 429 is an answer and not a request to slow down, as it is for an eviction. */
   retryThrottled?: boolean;
   /** Skips the rate limit and the write fence, so that a busy leader can renew its Lease, and a standby can take it. */

@@ -86,3 +86,18 @@ test('anything thrown has a message', () => {
   const thrown = [new Error('a'), 'b', undefined, new AggregateError([new Error('c'), new Error('d')])];
   expect(thrown.map(messageOf)).toEqual(['a', 'b', 'undefined', 'c; d']);
 });
+
+test('a page of too many bytes is asked for again with fewer objects, and one object may be of any size', async () => {
+  const stored = Array.from({ length: 40 }, (_, index) => ({ index, text: 'x'.repeat(index % 20 < 2 ? 5000 : 1) }));
+  const server = await serve(({ query }, response) => {
+    const [from, to] = [Number(query.continue ?? 0), Number(query.continue ?? 0) + Number(query.limit)];
+    json(response, 200, { items: stored.slice(from, to), metadata: { continue: to < stored.length ? `${to}` : '' } });
+  });
+  const pages = [];
+  for await (const { items } of clientFor(server.url).pages(PODS, { limit: 25, pageBytes: 2000 })) pages.push(items);
+  expect(pages.flat()).toEqual(stored);
+  expect(pages.filter((items) => JSON.stringify(items).length > 2000).map(({ length }) => length)).toEqual([
+    1, 1, 1, 1,
+  ]);
+  expect(pages.length).toBeLessThan(20);
+});
