@@ -1,8 +1,8 @@
-import { transition } from 'xstate';
 import type { ActiveNode, Operation, Outcome } from '../../api/nodereload/status.ts';
 import { type Step, STEPS } from '../../api/nodereload/steps.ts';
 import type { Effect, RunEvent } from '../../model/effects.ts';
 import { describeProblem, type Problem } from '../../model/problem.ts';
+import { transition } from '../transition.ts';
 import type { Drain } from './drain.ts';
 import { stepEvent } from './events.ts';
 import { isReadyToTrigger } from './guards/predicates.ts';
@@ -58,7 +58,7 @@ export function advanceNode(
 
     if (!isStep(after.value)) return { node, end: after.value, events, times: [] };
     if (after.value === step && after.context === before.context)
-      return { ...atRest(node, input, !wasTriggering), events };
+      return { events, ...atRest(node, input, !wasTriggering) };
     node = { ...after.context, step: after.value };
   }
   throw new Error(`the machine of node ${from.nodeID} does not come to rest after step ${from.step}`);

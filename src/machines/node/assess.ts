@@ -88,13 +88,8 @@ export function assess(reconcile: Reconcile, node: ActiveNode, reservations: Res
   if (step === 'Draining' && drain) contention = drainContention(reconcile, nodeID, drain, reservations);
   if (step === 'Recovering' && recovery) contention = recoveryContention(reconcile, nodeID, recovery);
   if (step === 'Preparing' && evidence.pod?.blocked?.byPDB) contention = restartContention(reconcile, nodeID);
+  // Node 20 is many times slower to build an object that begins with a spread and then gains fields.
   return {
-    ...facts,
-    ...verdict,
-    ...(stepOf(node).hook && { pollAt: jobPollAt(hookJob) }),
-    unfit:
-      verdict.unfit ??
-      (step === 'Holding' && verdict.progress.state !== 'done' ? unsupported(run, nodeID, facts) : undefined),
     drain,
     recovery,
     contention,
@@ -102,5 +97,11 @@ export function assess(reconcile: Reconcile, node: ActiveNode, reservations: Res
     lastSeen: world.lastSeen(nodeID),
     hook: jobProgress(hookJob),
     rejection: reason && { reason, message: refusal.message ?? '' },
+    ...facts,
+    ...verdict,
+    ...(stepOf(node).hook && { pollAt: jobPollAt(hookJob) }),
+    unfit:
+      verdict.unfit ??
+      (step === 'Holding' && verdict.progress.state !== 'done' ? unsupported(run, nodeID, facts) : undefined),
   };
 }

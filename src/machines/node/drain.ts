@@ -67,16 +67,18 @@ export function planDrain(run: Run, facts: NodePodFacts, isDown = false): Drain 
   const fates: Record<Fate, PodFacts[]> = { remaining: [], awaited: [], staying: [], returned: [] };
   for (const pod of facts.pods.toSorted((a, b) => (nameOf(a) < nameOf(b) ? -1 : 1)))
     fates[isDown && pod.terminating ? 'staying' : fateOf(pod, run, facts)].push(pod);
-  const { remaining } = fates;
-  const staying = [...fates.staying, ...fates.returned];
+  const { remaining, awaited, returned } = fates;
+  const staying = [...fates.staying, ...returned];
 
   const kept = new Set(staying.flatMap(({ volumes = [] }) => volumes));
   const attachments = facts.attachments.filter((name) => !kept.has(name));
   // Both must clear, but they spell one volume in two ways, so only one is shown.
   const volumes = attachments.length > 0 ? attachments : facts.volumes.filter((name) => !kept.has(name));
   return {
-    ...fates,
+    remaining,
+    awaited,
     staying,
+    returned,
     refusal: refusalOf(
       remaining.filter((pod) => !isTakenOn(pod, facts.record)),
       run.settings.drain,

@@ -1,5 +1,6 @@
-import { setup, transition } from 'xstate';
+import { setup } from 'xstate';
 import type { SchedulePhase } from '../../api/schedule/status.ts';
+import { transition } from '../transition.ts';
 
 /** How the schedule stands. */
 export interface Situation {
