@@ -23,11 +23,16 @@ export function nodeFacts(node: CachedNode): TargetFacts {
 
 export class NodeTarget implements Target {
   private readonly deleted = new Map<string, TargetFacts>();
+  /** By UID: how a Node stood while it was healthy and marked for removal. A run with a request in flight cannot note that. */
+  private readonly leaving = new Map<string, TargetFacts>();
 
   constructor(private readonly parts: Parts) {
     parts.cluster.caches.nodes.onChange((before, after) => {
+      if (after && !after.removal) this.leaving.delete(after.uid);
+      else if (after && !unhealthyReasonOf(after)) this.leaving.set(after.uid, nodeFacts(after));
       if (!before || before.uid === after?.uid) return;
-      this.deleted.set(before.name, nodeFacts(before));
+      this.deleted.set(before.name, this.leaving.get(before.uid) ?? nodeFacts(before));
+      this.leaving.delete(before.uid);
       const [oldest = ''] = this.deleted.keys();
       if (this.deleted.size > MOST_REMEMBERED) this.deleted.delete(oldest);
     });

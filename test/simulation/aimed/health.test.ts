@@ -41,6 +41,14 @@ describe('a Node that is deleted', () => {
     expect(outcome.reloaded).toContain('node-1');
   });
 
+  test('by an autoscaler that chose it while the trigger had no reply fails nothing', async () => {
+    const incidents: Incident[] = [
+      { at: 0, what: { type: 'slowReply', on: 'jobs', ms: 15_000 } },
+      at('Triggering', { type: 'scaleIn', ms: 3000 }),
+    ];
+    expect(await observe(schedule([reboot], incidents, cluster(2)))).toMatchObject({ ...succeeded, reloads: 1 });
+  });
+
   test('while it is unhealthy in its soak stops the run', async () => {
     const incidents = [at('Releasing', { type: 'turnUnhealthy', ms: 140_000 }, 3000)];
     const outcome = await observe(schedule([soaks], incidents, { ...cluster(2), repairMs: 30_000 }));
