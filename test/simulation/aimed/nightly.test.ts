@@ -6,6 +6,11 @@ import { at, cluster, observe, reboot, rebootAll, schedule, succeeded } from './
 describe('onlyIf', () => {
   const ifNeeded: RunPlan = { ...rebootAll, onlyIf: true };
 
+  test('fails a Node that a run, since deleted by force, has taken down, and goes on', async () => {
+    const outcome = await observe(schedule([ifNeeded], [at('Reloading', { type: 'recreate' })], cluster(2)));
+    expect(outcome).toMatchObject({ failures: ['node-0 CheckFailed'], reloaded: ['node-0', 'node-1'], limits: [] });
+  });
+
   test('reboots only on a yes', async () => {
     const nodes: NodePlan[] = [{ need: 'never' }, { need: 'unknown' }, {}];
     const outcome = await observe(schedule([ifNeeded], [], { ...cluster(3), nodes }));

@@ -39,6 +39,20 @@ describe('a retried node that is held and healthy', () => {
     const outcome = await observe(schedule([{ ...reboot, nodes: node.controlPlane ? [0] : [0, 1] }], incidents, world));
     expect(outcome).toMatchObject({ phases: ['Succeeded'], failures: ['node-0 ReloadFailed'], limits: [] });
   });
+
+  test('completes while another is down, if its Job turns out to have worked', async () => {
+    const incidents = [
+      { ...afterwards({ type: 'retry' }), delayMs: 1500 },
+      afterwards({ type: 'turnUnhealthy', ms: 140_000 }, 1),
+    ];
+    const nodes: NodePlan[] = [{ conduct: 'tooSlow' }, {}];
+    const outcome = await observe(schedule([{ action: 'Job', nodes: [0, 1] }], incidents, { nodes }));
+    expect(outcome).toMatchObject({
+      reloaded: ['node-0'],
+      events: expect.arrayContaining(['NodeCompleted']),
+      limits: [],
+    });
+  });
 });
 
 describe('a node that has started is given back', () => {

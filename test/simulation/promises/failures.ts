@@ -60,7 +60,13 @@ function hasCause(world: World, debts: Debts, run: StoredRun, { nodeID, reason }
     case 'NodeLost':
       return ledger.goneAt.has(nodeID) && run.spec.health?.countLostNodes !== false && !ledger.wasScaledIn(nodeID);
     case 'CheckFailed':
-      return troubled || isRecent(webhooks.refusedAt.jobs) || webhooks.refusedAt.pods > 0 || ledger.goneAt.has(nodeID);
+      return (
+        troubled ||
+        isRecent(webhooks.refusedAt.jobs) ||
+        webhooks.refusedAt.pods > 0 ||
+        ledger.goneAt.has(nodeID) ||
+        metOrphanedReboot(world, run, nodeID)
+      );
     case 'DrainRefused':
       return ledger.troubled.has(nodeID);
     case 'DrainTimeout':
@@ -91,6 +97,15 @@ function hasCause(world: World, debts: Debts, run: StoredRun, { nodeID, reason }
         (onPods && pods.some((pod) => !ownerOf(pod)))
       );
   }
+}
+
+/** A run that was deleted by force rebooted the Node while this one asked it. No run is left to wait for. */
+function metOrphanedReboot({ objects, ledger }: World, asker: StoredRun, nodeID: string): boolean {
+  const since = Date.parse(asker.metadata.creationTimestamp ?? '') - RECENT_MS;
+  return ledger.reloads.some(
+    ({ run, at, ...reload }) =>
+      reload.nodeID === nodeID && run.spec.action === 'Reboot' && at > since && !objects.current('nodereloads', run),
+  );
 }
 
 /** At rest, each failure that was stored has had its event. */

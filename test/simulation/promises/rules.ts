@@ -1,4 +1,5 @@
 // What holds whenever a node starts or is triggered, also in a retry.
+import type { ActiveNode, Status } from '../../../src/api/nodereload/status.ts';
 import { TRAITS } from '../../../src/api/nodereload/traits.ts';
 import { appOf } from '../world/apps.ts';
 import { isControlPlane } from '../world/hosts.ts';
@@ -39,7 +40,7 @@ export function watchRules(world: World): void {
   world.objects.onChange('nodereloads', (before, run, call) => {
     if (!call || !run?.status) return;
     // A retried node that stayed held has its slot, and may need no trigger. The rules meet it if it does.
-    const started = startedIn(before?.status, run.status).filter(({ held }) => !held);
+    const started = startedIn(before?.status, run.status).filter((node) => !stayedHeld(before?.status, node));
     const hooked = committedIn(before?.status, run.status).filter(({ step }) => step === 'DrainedHook');
     const triggered = [...hooked, ...triggeredIn(before?.status, run.status)];
     for (const [verb, nodes] of [
@@ -55,6 +56,12 @@ export function watchRules(world: World): void {
       }
     }
   });
+}
+
+/** One whose earlier reload turns out to have worked can lose its `held` in the write that starts it. */
+function stayedHeld(before: Status | undefined, { nodeID, held }: ActiveNode): boolean {
+  const waiting = [...(before?.failedNodes ?? []), ...(before?.pendingNodes ?? [])];
+  return held ?? waiting.some((node) => node.nodeID === nodeID && node.held);
 }
 
 /** A trigger need not wait for nodes that can still be given back, nor a retry for its run's other failed nodes. */
