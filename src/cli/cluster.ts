@@ -59,11 +59,21 @@ function bareName(name: string): string {
   return name.replace(/^(nr|nodereloads?)(\.nodereload\.io)?\//i, '');
 }
 
+/** The overview prints `ops/kernel`. It is not taken so, since `nodereload/kernel` would be a kind or a namespace. */
+function refuseNamespaced(name: string): void {
+  const [, namespace, run] = /^([a-z0-9-]+)\/([a-z0-9.-]+)$/.exec(bareName(name)) ?? [];
+  if (run)
+    throw new Error(
+      `"${name}" is not the name of a run; if ${namespace} is its namespace, write: ${run} -n ${namespace}`,
+    );
+}
+
 export function qualifiedName({ metadata }: RawRun): string {
   return `nodereload.${GROUP}/${metadata.name}`;
 }
 
 export async function getRun({ client, namespace }: Session, name: string): Promise<RawRun> {
+  refuseNamespaced(name);
   const path = pathOf(NODE_RELOADS, { namespace, name: bareName(name) });
   try {
     return (await client.transport.request({ method: 'GET', path })) as RawRun;

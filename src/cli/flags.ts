@@ -46,8 +46,16 @@ export function withCommonFlags(
     .addOption(choice('-o, --output <format>', 'print for programs', formats));
 }
 
+/** Left unknown, `--for 2h` would be answered with the suggestion of `--force`. */
+function misplacedFor(): Option {
+  return new Option('--for <duration>').hideHelp().argParser(() => {
+    throw new InvalidArgumentError('Only freeze takes it. A hold lasts until release, and --wait-for waits for pods.');
+  });
+}
+
 export function withDrainFlags(command: Command): Command {
   return command
+    .addOption(misplacedFor())
     .option('--drain-timeout <duration>', 'how long a drain may take (default: 10m)')
     .option('--force', 'also evict pods that no controller would recreate')
     .option('--delete-emptydir-data', 'also evict pods with emptyDir volumes, whose data is lost')

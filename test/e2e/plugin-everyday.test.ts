@@ -87,6 +87,35 @@ test.concurrent('hold drains a Node and keeps it until release, which finds the 
   expect([await node.isCordoned(), node.reboots]).toEqual([false, []]);
 });
 
+test.concurrent('an interrupted hold names the command that also lifts its cordon', async () => {
+  const scope = await sandbox.scope();
+  const [node] = await scope.addNodes(1);
+  await plugin(scope, ['hold', node.name, '--reason=Fan']);
+  const [{ metadata }] = await runsOf(scope);
+  const watch = new Daemon(process.execPath, [BUNDLE, 'status', metadata.name, '-wn', scope.namespace], sandbox.env);
+  await watch.waitUntil(() => watch.lines.some((line) => line.includes('handed over')));
+  watch.signal('SIGINT');
+  await watch.exited;
+  const [, words] = /To stop it: +kubectl nodereload (.*)/.exec(watch.lines.join('\n'));
+  await sandbox.nodereload(words.split(' '));
+  await eventually(async () => expect(await node.isCordoned()).toBe(false));
+});
+
+test.concurrent('a slip of the hand gets the right words, and never the advice to force', async () => {
+  const scope = await sandbox.scope();
+  for (const args of [
+    ['hold', 'a', '--reason=Fan'],
+    ['reboot', 'a'],
+    ['start', 'r'],
+  ]) {
+    const refused = await plugin(scope, [...args, '--for', '2h']);
+    expect(refused).toMatchObject(refusal('A hold lasts until release'));
+    expect(refused.stderr).not.toContain('--force');
+  }
+  for (const verb of ['status', 'retry', 'report'])
+    expect(await plugin(scope, [verb, 'ops/kernel'])).toMatchObject(refusal('write: kernel -n ops'));
+});
+
 test.concurrent('release calls off a hold whose drain has not ended', async () => {
   const scope = await sandbox.scope();
   const [node] = await scope.addNodes(1, { podsNeverStop: true });
@@ -178,6 +207,45 @@ test.concurrent('status sees that a failed node has recovered, and skip lifts th
   expect(await plugin(scope, ['skip', run.name, a.name])).toMatchObject({ code: 0 });
   await eventually(async () => (await holder()) === undefined);
   expect(await a.isCordoned()).toBe(true);
+});
+
+// A plain test, since its freeze stops every run.
+test('the everyday jobs work as the manual gives them', async () => {
+  const page = new HowTo(sandbox, 'everyday.md');
+  const scope = await sandbox.scope('default');
+  const kernels = { kernelVersion: '6.8.0-49', nextKernelVersion: '6.8.0-51' };
+  const [blue] = await scope.addNodes(['worker-3'], { labels: { pool: 'blue' }, ...kernels });
+  const [gpu] = await scope.addNodes(['gpu-1'], { labels: { pool: 'gpu' } });
+  // With one Node in a pool, the plan is shown and nothing is asked.
+  const env = { ...answering('').env, NO_COLOR: '1' };
+
+  const patched = await page.run('--only-if-kernel-below', { env });
+  const [, RUN] = /nodereload\.io\/(\S+) created/.exec(patched.stdout);
+  await page.run('report', { env: { RUN } });
+  expect(page.read('cve.csv')).toMatch(/CVE-2030-1234,,worker-3,,Completed,.*,6.8.0-49,6.8.0-51/);
+
+  const mistyped = await plugin(scope, ['reboot', 'gpu-1', '--wait-for=app=trainig', '--dry-run']);
+  await scope.pod('training', gpu);
+  const plan = await plugin(scope, ['plan', '-f', '-'], { input: mistyped.stdout });
+  expect(plan.stdout).toContain('NoPodsToAwait');
+  expect((await page.run('--wait-for', { env })).stderr).toMatch(/Waits +AwaitingPods +.* gpu-1/);
+  await eventually(() => gpu.isCordoned());
+
+  await page.run('hold');
+  expect(await blue.isCordoned()).toBe(true);
+  const { stderr } = await page.run('nodereload freeze');
+  expect(stderr).toMatch(/stay handed over.*worker-3/);
+  expect(stderr).not.toMatch(/triggered already.*worker-3/);
+  await eventually(async () => !(await gpu.isCordoned()));
+  await page.run('release');
+  expect(await blue.isCordoned()).toBe(false);
+
+  await page.run('unfreeze');
+  await eventually(() => gpu.isCordoned());
+  expect([gpu.reboots, gpu.workloadPods.length]).toEqual([[], 1]);
+  await sandbox.api.delete(scope.path('pods', 'training'));
+  await eventually(async () => gpu.reboots.length === 1 && !(await gpu.isCordoned()));
+  expect([...page.unread]).toEqual([]);
 });
 
 describe('kubectl', () => {

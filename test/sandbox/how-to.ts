@@ -41,11 +41,15 @@ export class HowTo {
     writeFileSync(join(this.dir, file), JSON.stringify(manifest));
   }
 
+  read(file: string): string {
+    return readFileSync(join(this.dir, file), 'utf8');
+  }
+
   /** Runs the shell block that contains `words`. It stops at the first command that fails. */
-  run(words: string, { allowFailure = false } = {}): Promise<Output> {
+  run(words: string, { allowFailure = false, env: more = {} } = {}): Promise<Output> {
     const block = this.block('sh', words);
     this.unread.delete(block);
-    const env = { PATH: [this.dir, this.sandbox.env.PATH].join(delimiter) };
+    const env = { ...more, PATH: [this.dir, this.sandbox.env.PATH].join(delimiter) };
     return this.sandbox.exec('sh', ['-ec', block], { cwd: this.dir, env, allowFailure });
   }
 

@@ -11,6 +11,7 @@ import type { RawObject } from '../../model/stored.ts';
 import { messageOf } from '../../util/errors.ts';
 import { type CommonOptions, crdMissing, isCrdMissing, type Session, withCluster } from '../cluster.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
+import { isHandedOver } from '../hold/manual-runs.ts';
 import { listMetadata, listVisibleRuns, type Metadata } from '../lists.ts';
 import { withRequester } from '../requester.ts';
 import { parseSelector } from '../start/label-selector.ts';
@@ -37,12 +38,17 @@ async function warnOfLimits(cluster: Session, policy: Policy): Promise<void> {
   const nodes = labelSelector ? await listMetadata(cluster.client, NODES, { labelSelector }) : undefined;
   if (nodes?.length === 0) warn(`no Node matches ${labelSelector} now, so this freeze stops nothing yet`);
   const frozen = nodes && new Set(nodes.map(({ name }) => name));
-  const finishing = (await listVisibleRuns(cluster))
-    .map(readRun)
-    .flatMap((run) => (run.defect === undefined ? (run.status?.activeNodes.filter(isCommitted) ?? []) : []))
-    .map(({ nodeID }) => nodeID)
-    .filter((nodeID) => frozen?.has(nodeID) ?? true);
+  const runs = (await listVisibleRuns(cluster)).map(readRun).filter((run) => run.defect === undefined);
+  const committed = (handedOver: boolean): string[] =>
+    runs
+      .flatMap((run) =>
+        (run.status?.activeNodes ?? []).filter((node) => isCommitted(node) && isHandedOver(run, node) === handedOver),
+      )
+      .map(({ nodeID }) => nodeID)
+      .filter((nodeID) => frozen?.has(nodeID) ?? true);
+  const [finishing, lent] = [committed(false), committed(true)];
   if (finishing.length > 0) warn(`these nodes are triggered already, and are seen through: ${listSome(finishing, 10)}`);
+  if (lent.length > 0) warn(`these nodes stay handed over until they are released: ${listSome(lent, 10)}`);
 }
 
 async function prune(client: KubeClient): Promise<void> {

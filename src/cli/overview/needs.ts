@@ -39,7 +39,7 @@ function afterItsEnd(run: Run, { holds, superseded }: Surroundings): Need | unde
   if (superseded && harmedNodes(run).length === 0) return undefined;
   const [first] = status.failedNodes;
   if (!first) return { reason: status.reason, advice: status.message };
-  return { reason: first.reason, advice: `retry or skip ${names(status.failedNodes)}` };
+  return { reason: first.reason, advice: `retry the run, or skip ${names(status.failedNodes)}` };
 }
 
 export function needOf(run: StoredRun, around: Surroundings): Need | undefined {
@@ -54,7 +54,7 @@ export function needOf(run: StoredRun, around: Surroundings): Need | undefined {
   const stall = status.conditions.find(({ type, status: holds }) => type === 'Stalled' && holds === 'True');
   if (stall) return { reason: stall.reason, advice: stall.message };
   const [failed] = status.failedNodes;
-  if (failed) return { reason: failed.reason, advice: `retry or skip ${names(status.failedNodes)}` };
+  if (failed) return { reason: failed.reason, advice: `retry the run, or skip ${names(status.failedNodes)}` };
   if (status.reason === 'AwaitingApproval') {
     const stage = status.stages.find(({ phase }) => phase !== 'Completed')?.name;
     if (stage && !spec.approvedStages?.includes(stage))

@@ -2,6 +2,7 @@
 import { formatDuration, shortTimestamp } from '../../api/duration.ts';
 import { silenceFault } from '../../api/nodereload/alertmanager.ts';
 import type { Status } from '../../api/nodereload/status.ts';
+import { matches } from '../../api/selector.ts';
 import { count, listSome } from '../../api/text.ts';
 import { assess, type Assessment } from '../../machines/node/assess.ts';
 import type { Drain } from '../../machines/node/drain.ts';
@@ -89,11 +90,31 @@ function* aboutEvictions(run: Run, survey: Survey, nodeIDs: string[]): Generator
   }
 }
 
+/** A mistyped selector protects nothing, and the pods that it was meant for would be evicted. */
+function* aboutAwaitedPods(run: Run, { world, unread }: Survey, nodeIDs: string[]): Generator<Finding> {
+  const { enabled, waitFor, waitForMs } = run.settings.drain;
+  if (!enabled || !waitFor || nodeIDs.length === 0 || unread.includes('pods') || unread.includes('daemonsets')) return;
+  const waiting = nodeIDs.filter((nodeID) =>
+    assessStart(run, world, nodeID).drain?.awaited.some(({ labels }) => matches(waitFor.selector, labels)),
+  );
+  if (waiting.length === 0) {
+    yield finding(
+      'Note',
+      'NoPodsToAwait',
+      'drain.waitFor selects no running pod on these Nodes now, so none would wait.',
+    );
+  } else {
+    const message = `Pods of drain.waitFor run on ${listSome(waiting)}. Each Node stays cordoned until they finish, for up to ${formatDuration(waitForMs)}.`;
+    yield finding('Waits', 'AwaitingPods', message, waiting[0]);
+  }
+}
+
 export function* aboutNodes(run: Run, survey: Survey, { pendingNodes, failedNodes }: Status): Generator<Finding> {
   for (const { nodeID, reason, message } of failedNodes) yield finding('Fails', reason, `${message}.`, nodeID);
   const nodeIDs = pendingNodes.map(({ nodeID }) => nodeID);
   for (const nodeID of nodeIDs) yield* aboutNode(run, survey, nodeID);
   yield* aboutEvictions(run, survey, nodeIDs);
+  yield* aboutAwaitedPods(run, survey, nodeIDs);
 }
 
 /** The policies that make the waves narrower than the run's own maxUnavailable would. */

@@ -29,8 +29,8 @@ function csvCell(value: string | null | undefined): string {
 
 /** Every row names its run, so that the reports of many runs can be joined. */
 export function toCsv(record: RunRecord): string[] {
-  const { namespace, name: run, action, requestedBy, schedule, nodes } = record;
-  const shared = { namespace, run, action, requestedBy, schedule };
+  const { namespace, name: run, action, requestedBy, requestReason, schedule, nodes } = record;
+  const shared = { namespace, run, action, requestedBy, requestReason, schedule };
   const rows = nodes.map((node) => [...Object.values(shared), ...COLUMNS.map((column) => node[column])]);
   return [[...Object.keys(shared), ...COLUMNS], ...rows].map((cells) => cells.map(csvCell).join(','));
 }

@@ -21,6 +21,14 @@ export function endOf(raw: RawRun): ExitCode | undefined {
   return run.status.phase === 'Succeeded' ? EXIT.ok : EXIT.stopped;
 }
 
+/** Cancelling a hold after its handover would leave the Node cordoned. */
+function stopCommand(raw: RawRun): string {
+  const run = readRun(raw);
+  const [node, ...others] = (run.defect === undefined && run.settings.traits.attended && run.spec.nodes) || [];
+  const words = node && others.length === 0 ? `release ${node.nodeID}` : `cancel ${run.name}`;
+  return printable(`kubectl nodereload ${words} -n ${run.namespace}`);
+}
+
 /** Shows every change of a run until it ends. It outlasts an API server that is away, as when its node reboots. */
 async function follow({ client }: Session, first: RawRun, display: Display, until: typeof endOf): Promise<ExitCode> {
   const { namespace, name, uid } = first.metadata;
@@ -30,7 +38,7 @@ async function follow({ client }: Session, first: RawRun, display: Display, unti
     display.close();
     const run = printable(`${name} -n ${namespace}`);
     process.stderr.write(
-      `\nThe run goes on.\nTo follow it: kubectl nodereload status ${run} -w\nTo stop it:   kubectl nodereload cancel ${run}\n`,
+      `\nThe run goes on.\nTo follow it: kubectl nodereload status ${run} -w\nTo stop it:   ${stopCommand(first)}\n`,
     );
     // A shell ends its script only if the command died of the signal.
     process.kill(process.pid, 'SIGINT');

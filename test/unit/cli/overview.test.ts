@@ -64,9 +64,9 @@ const stages = [{ name: 'rest', requireApproval: true }];
 const unapproved = waiting('AwaitingApproval', { pendingNodes: [pending('a', { stage: 'rest' })] });
 
 test.each([
-  ['has failed', {}, broken, ['r ReloadTimeout: retry or skip a']],
+  ['has failed', {}, broken, ['r ReloadTimeout: retry the run, or skip a']],
   ['is about to retry', { attempt: 2 }, broken, []],
-  ['goes on past a failure', {}, { ...broken, phase: 'Running' }, ['r ReloadTimeout: retry or skip a']],
+  ['goes on past a failure', {}, { ...broken, phase: 'Running' }, ['r ReloadTimeout: retry the run, or skip a']],
   ['awaits approval', { stages }, unapproved, ['r AwaitingApproval: approve stage rest']],
   ['is stalled', {}, waiting('NotReady', { conditions: [stalled] }), ['r Forbidden: no right']],
   [

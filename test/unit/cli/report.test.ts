@@ -10,17 +10,19 @@ const lists = {
   pendingNodes: [pending('d')],
   skippedNodes: [{ nodeID: 'e', reason: 'NotNeeded' }],
 };
-const record = recordOf(rawRun({}, lists, { annotations: { 'nodereload.io/requested-by': 'ada' } }));
+const record = recordOf(
+  rawRun({}, lists, { annotations: { 'nodereload.io/requested-by': 'ada', 'nodereload.io/reason': '=CVE' } }),
+);
 const saying = (message) => recordOf(rawRun({}, { failedNodes: [failed('b', { message })] }));
 
-test('CSV has a row for each node, with who asked', () => {
+test('CSV has a row for each node, with who asked and why', () => {
   expect(toCsv(record)).toEqual([
-    'namespace,run,action,requestedBy,schedule,nodeID,stage,outcome,reason,startedAt,finishedAt,kernelBefore,kernelAfter,message',
-    `ops,kernel,Reboot,ada,,a,,Completed,,${at(0)},${at(60)},6.8.0-50,6.8.0-51,`,
-    'ops,kernel,Reboot,ada,,b,,Failed,ReloadTimeout,,,,,It did not come back',
-    `ops,kernel,Reboot,ada,,c,,Active,Draining,${at(60)},,,,`,
-    'ops,kernel,Reboot,ada,,d,,Pending,,,,,,',
-    'ops,kernel,Reboot,ada,,e,,Skipped,NotNeeded,,,,,',
+    'namespace,run,action,requestedBy,requestReason,schedule,nodeID,stage,outcome,reason,startedAt,finishedAt,kernelBefore,kernelAfter,message',
+    `ops,kernel,Reboot,ada,'=CVE,,a,,Completed,,${at(0)},${at(60)},6.8.0-50,6.8.0-51,`,
+    "ops,kernel,Reboot,ada,'=CVE,,b,,Failed,ReloadTimeout,,,,,It did not come back",
+    `ops,kernel,Reboot,ada,'=CVE,,c,,Active,Draining,${at(60)},,,,`,
+    "ops,kernel,Reboot,ada,'=CVE,,d,,Pending,,,,,,",
+    "ops,kernel,Reboot,ada,'=CVE,,e,,Skipped,NotNeeded,,,,,",
   ]);
 });
 
@@ -32,7 +34,7 @@ test.each([
   ['@SUM(1,"2")', `"'@SUM(1,""2"")"`],
   ['a\n=1\x1b[2J', 'a | =1 [2J'],
 ])('the CSV cell for %j stays text', (message, cell) => {
-  expect(toCsv(saying(message))[1]).toBe(`ops,kernel,Reboot,,,b,,Failed,ReloadTimeout,,,,,${cell}`);
+  expect(toCsv(saying(message))[1]).toBe(`ops,kernel,Reboot,,,,b,,Failed,ReloadTimeout,,,,,${cell}`);
 });
 
 test('Markdown has the facts and a table, in which no text makes a cell, a link or a tag', () => {
