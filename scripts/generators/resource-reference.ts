@@ -17,6 +17,9 @@ const BOOKKEEPING = [
   /^conditions\[\]\.(?!type$)|^observedGeneration$/,
 ];
 
+/** The three hooks have the same fields. */
+const REPEATED = [/^hooks\.(drained|after)\./];
+
 function typeOf(node: SchemaNode): string {
   if (node['x-kubernetes-int-or-string']) return 'number or %';
   if (Array.isArray(node.enum)) return node.enum.map((value) => `\`${String(value)}\``).join(', ');
@@ -47,7 +50,7 @@ function table(node: SchemaNode = {}, omitted: RegExp[] = []): string {
 
 function tablesOf(kind: Kind): Record<string, string> {
   const { spec, status } = resourceSchema(kind).properties ?? {};
-  return { spec: table(spec), status: table(status, BOOKKEEPING) };
+  return { spec: table(spec, REPEATED), status: table(status, BOOKKEEPING) };
 }
 
 export function resourceReferenceFiles(): Record<string, string> {
