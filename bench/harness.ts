@@ -163,10 +163,10 @@ export async function warmUp(sandbox: Sandbox): Promise<void> {
 }
 
 /** Jobs are removed and Events are sent after a run has succeeded, and those requests are part of its cost. */
-export async function untilTidy({ api, namespace }: Scope, reason = 'Succeeded'): Promise<void> {
+export async function untilTidy({ api, namespace }: Scope): Promise<void> {
   const isTidy = async (): Promise<boolean> =>
     (await api.list(pathOf('jobs'), { limit: '1' })).length === 0 &&
-    (await api.list(pathOf('events', namespace), { fieldSelector: `reason=${reason}` })).length > 0;
+    (await api.list(pathOf('events', namespace), { fieldSelector: 'reason=Succeeded' })).length > 0;
   // Seldom, since each look reads every Event.
   const paced = async (): Promise<boolean> => (await isTidy()) || sleep(1000, false);
   await eventually(paced, { timeoutMs: LONGEST_WAIT_MS, what: 'the Jobs to go and the last Event to come' });

@@ -13,7 +13,7 @@ export function nightlyCheck(nodes: number): Promise<Row[]> {
       const runs = await harness.Mirror.of(scope, scope.path('nodereloads'));
       const spec = { nodes: undefined, selector: scope.selector, onlyIf: ONLY_IF };
       const seconds = await harness.timeRun(scope, runs, [], spec).finally(runs.stop);
-      await harness.untilTidy(scope, 'NothingToDo');
+      await harness.untilTidy(scope);
       const checked = new Set(scope.ledger.runsOf('check').map(({ node }) => node)).size;
       if (checked !== nodes || scope.ledger.reboots.length > 0)
         throw new Error(`${checked} of ${nodes} nodes were checked, and ${scope.ledger.reboots.length} rebooted`);

@@ -27,9 +27,7 @@ export class NodePods {
   facts({ name, volumes, podRecord }: CachedNode, isOurs: boolean): NodePodFacts {
     const { caches, namespace } = this.cluster;
     return {
-      pods: caches.pods
-        .byIndex('node', name)
-        .map((pod) => ({ ...this.evictor.facts(pod), volumes: this.volumes.of(pod) })),
+      pods: caches.pods.byIndex('node', name).map((pod) => this.evictor.facts(pod, this.volumes.of(pod))),
       record: isOurs ? podRecord : undefined,
       owner: (id) => ownerFacts(caches, id),
       controllerNamespace: namespace,

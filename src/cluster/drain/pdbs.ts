@@ -31,7 +31,7 @@ export class PDBs {
   }
 
   /** The pods of these PDBs for which the scheduler has found no Node. */
-  homeless(pdbs: CachedPDB[]): Placement[] {
+  unschedulable(pdbs: CachedPDB[]): Placement[] {
     const pending = pdbs[0] ? this.caches.pods.byIndex('unschedulable', pdbs[0].namespace) : [];
     return pending.flatMap((pod) => (this.of(pod).some((pdb) => pdbs.includes(pdb)) && pod.unschedulable) || []);
   }
