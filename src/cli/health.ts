@@ -1,5 +1,6 @@
 // Status says how a node was when the run last looked. These reads say how it is now.
 import type { V1Pod } from '@kubernetes/client-node';
+import { unhealthyReasonOf } from '../actions/targets/node.ts';
 import { type CachedNode, type RawNode, transformNode } from '../cluster/caches/nodes.ts';
 import type { KubeClient } from '../kube/client/client.ts';
 import { isPermissionDenied } from '../kube/client/errors.ts';
@@ -9,8 +10,8 @@ import type { Run } from '../model/run.ts';
 /** For more objects than this, one list is cheaper. */
 const MOST_GETS = 10;
 
-export function isHealthyNode({ ready, networkUnavailable }: CachedNode): boolean {
-  return ready && !networkUnavailable;
+export function isHealthyNode(node: CachedNode): boolean {
+  return unhealthyReasonOf(node) === undefined;
 }
 
 function isReadyPod({ metadata, status }: Wire<V1Pod>): boolean {

@@ -1,6 +1,7 @@
 import { keyOf } from '../kube/cache/store.ts';
 import type { OwnerFacts } from '../model/pods.ts';
 import { type Caches, WORKLOAD_KINDS } from './caches/caches.ts';
+import type { CachedJob } from './caches/jobs.ts';
 import type { CachedPod } from './caches/pods.ts';
 import type { CachedWorkload } from './caches/workloads.ts';
 
@@ -17,6 +18,11 @@ export function recreatorOf(caches: Caches, { namespace, owner }: CachedPod): st
   const workload = workloadOf(caches, namespace, owner);
   if (!workload) return undefined;
   return owner?.startsWith('ReplicaSet/') && workloadOf(caches, namespace, workload.owner) ? workload.owner : owner;
+}
+
+/** Only our own Jobs are cached. */
+export function jobOf(caches: Caches, { namespace, owner }: CachedPod): CachedJob | undefined {
+  return owner?.startsWith('Job/') ? caches.jobs.get(`${namespace}/${owner.slice('Job/'.length)}`) : undefined;
 }
 
 export function podsOf(caches: Caches, namespace: string, owner: string): CachedPod[] {

@@ -12,6 +12,7 @@ import {
 import { stepOf } from '../api/nodereload/steps.ts';
 import { canonicalID } from '../api/nodereload/traits.ts';
 import { type Settings, settingsOf } from './settings.ts';
+import { pathOf } from './stored.ts';
 
 /** A NodeReload as the API server sends it. */
 export interface RawRun {
@@ -76,11 +77,16 @@ export function parseRunRef(text: string): RunRef | undefined {
   return namespace && name && uid && rest.length === 0 ? { namespace, name, uid } : undefined;
 }
 
+/** Failed nodes that stay held, and those of them that are queued for a retry. */
+export function heldAfterFailure({ failedNodes, pendingNodes }: Status): PendingNode[] {
+  return [...failedNodes, ...pendingNodes].filter(({ held }) => held);
+}
+
 /** The holds that a status records. That of a failed Node is on the Node, where a person can lift it. */
 export function heldIn({ status, settings }: Pick<Run, 'status' | 'settings'>): PendingNode[] {
   if (!status) return [];
   if (settings.traits.target === 'Node') return status.activeNodes;
-  return [...status.activeNodes, ...[...status.failedNodes, ...status.pendingNodes].filter(({ held }) => held)];
+  return [...status.activeNodes, ...heldAfterFailure(status)];
 }
 
 export function skipTest({ action, skipNodes = [] }: Spec): (nodeID: string) => boolean {
@@ -138,15 +144,14 @@ export function readRun(raw: RawRun): StoredRun {
   return defect ? defective(defect) : { ...run, status: status.data };
 }
 
-/** A stall notice is not a status: without this, one written on a new run could never be lifted. */
+/** A stall notice alone counts as no status, so that one on a new run can be lifted. */
 function isUnwritten(status: Record<string, unknown>): boolean {
   return Object.keys(status).every((key) => ['observedGeneration', 'conditions', 'reason', 'message'].includes(key));
 }
 
 function describeIssue(root: string, { issues: [issue] }: z.ZodError): string {
-  const path = issue?.path.map((part) => (typeof part === 'number' ? `[${part}]` : `.${String(part)}`)).join('');
   const isMissing = issue?.code !== 'custom' && issue?.input === undefined;
-  return `${root}${path}${isMissing ? ' is missing' : `: ${issue?.message}`}`;
+  return `${root}${pathOf(issue)}${isMissing ? ' is missing' : `: ${issue?.message}`}`;
 }
 
 function contradictionIn(status: Status, { uid, spec, settings }: Run): string | undefined {

@@ -1,4 +1,4 @@
-// What the readers of schedules and policies share.
+// What the readers of runs, schedules and policies share.
 import type * as z from 'zod';
 
 /** An object of one of our kinds, as the API server sends it. */
@@ -16,10 +16,14 @@ export interface RawObject {
   status?: unknown;
 }
 
+/** The path of the field at fault, such as `.nodes[2].nodeID`. */
+export function pathOf(issue: z.core.$ZodIssue | undefined): string {
+  return (issue?.path ?? []).map((part) => (typeof part === 'number' ? `[${part}]` : `.${String(part)}`)).join('');
+}
+
 /** The first fault of a spec, with the path of its field. */
 export function specIssue({ issues: [issue] }: z.ZodError): string {
-  const path = issue?.path.map((part) => (typeof part === 'number' ? `[${part}]` : `.${String(part)}`)).join('');
-  return `spec${path}: ${issue?.message}`;
+  return `spec${pathOf(issue)}: ${issue?.message}`;
 }
 
 /** The fields of a status that can be read. The controller writes the others afresh. */

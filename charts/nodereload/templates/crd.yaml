@@ -2354,7 +2354,7 @@ spec:
                       type: string
                       description: Why no run was created.
                 nodesInNeed:
-                  description: "With onlyIf: the nodes that its latest run found in need, and has not reloaded."
+                  description: "With onlyIf: the nodes that its latest run found in need or could not check, and has not reloaded."
                   type: integer
                 wait:
                   description: What its run waits for, other than a window, a soak or a freeze.

@@ -47,7 +47,7 @@ export const scheduleStatusSchema = z
     nodesInNeed: z
       .int()
       .optional()
-      .describe('With onlyIf: the nodes that its latest run found in need, and has not reloaded.'),
+      .describe('With onlyIf: the nodes that its latest run found in need or could not check, and has not reloaded.'),
     wait: wait.optional().describe('What its run waits for, other than a window, a soak or a freeze.'),
     cursor: cursor.optional().describe('How far the ticks have been dealt with.'),
     observedGeneration: z.int().describe('The generation of the spec that this status answers.'),

@@ -3,7 +3,7 @@ import type { Spec, Stage } from '../../api/nodereload/spec.ts';
 import { isCommitted, isFinished, plannedNodes } from '../../api/nodereload/status.ts';
 import { canonicalID } from '../../api/nodereload/traits.ts';
 import { count, listSome } from '../../api/text.ts';
-import type { Run } from '../../model/run.ts';
+import { heldAfterFailure, type Run } from '../../model/run.ts';
 
 export interface Edit {
   /** Absent if the spec says so already. */
@@ -99,10 +99,7 @@ const skip: Editor = (run, names, healthy) => {
     throw new Error(`the plan of ${name} has no node ${listSome(unknown)}; it has ${listSome([...spelling.values()])}`);
   }
   // Even a cancelled run lets go of a node that it still holds.
-  const kept = status && [
-    ...status.activeNodes,
-    ...[...status.failedNodes, ...status.pendingNodes].filter(({ held }) => held),
-  ];
+  const kept = status && [...status.activeNodes, ...heldAfterFailure(status)];
   const onlyHeld = among(kept).length === nodeIDs.length;
   if (!onlyHeld || run.deleting) refuseIfOver(run);
   const listed = new Set(spec.skipNodes);

@@ -13,6 +13,7 @@ import { listSome } from '../../api/text.ts';
 import { specFault } from '../../machines/run/spec-faults.ts';
 import { scheduleFault } from '../../machines/schedule/template.ts';
 import { readPolicyRules } from '../../model/policy.ts';
+import { pathOf } from '../../model/stored.ts';
 import { isObject } from './documents.ts';
 
 interface Place {
@@ -61,10 +62,9 @@ function bareNode({ path, value }: Place): string[] {
 }
 
 function describeIssue(issue: z.core.$ZodIssue): string {
-  const { path } = issue;
   const isHuge = issue.code === 'too_big' && issue.maximum === Number.MAX_SAFE_INTEGER;
   const message = isHuge ? `must be a whole number of at most ${Number.MAX_SAFE_INTEGER}` : issue.message;
-  return `spec${path.map((part) => (typeof part === 'number' ? `[${part}]` : `.${String(part)}`)).join('')}: ${message}`;
+  return `spec${pathOf(issue)}: ${message}`;
 }
 
 /** The API server takes a field with no value for an absent one. */

@@ -2,7 +2,7 @@
 import { isDrainBlocked, isFinished } from '../../api/nodereload/status.ts';
 import { listSome } from '../../api/text.ts';
 import { harmedNodes } from '../../machines/schedule/runs.ts';
-import type { Run, StoredRun } from '../../model/run.ts';
+import { heldAfterFailure, type Run, type StoredRun } from '../../model/run.ts';
 import { isReviving } from '../edit/edits.ts';
 import { isHandedOver } from '../hold/manual-runs.ts';
 
@@ -30,9 +30,7 @@ const names = (nodes: { nodeID: string }[]): string => listSome(nodes.map(({ nod
 function afterItsEnd(run: Run, { holds, superseded }: Surroundings): Need | undefined {
   const { status, settings } = run;
   if (!status || isReviving(run)) return undefined;
-  const recorded = [...status.failedNodes, ...status.pendingNodes]
-    .filter(({ held }) => held)
-    .map(({ nodeID }) => nodeID);
+  const recorded = heldAfterFailure(status).map(({ nodeID }) => nodeID);
   const held = recorded.filter((nodeID) => settings.traits.target !== 'Node' || (holds?.includes(nodeID) ?? true));
   if (status.phase !== 'Failed' || status.cancelled)
     return held.length > 0 ? { reason: 'StillHolds', advice: `skip ${listSome(held)}, or delete the run` } : undefined;

@@ -1,5 +1,6 @@
-import { type ActiveNode, isFinished, type Phase, type SkippedNode, type Status } from '../../api/nodereload/status.ts';
+import { isDrainBlocked, isFinished, type Phase, type SkippedNode, type Status } from '../../api/nodereload/status.ts';
 import { listSome } from '../../api/text.ts';
+import { pluginCommand } from '../../machines/status/commands.ts';
 import type { Run, StoredRun } from '../../model/run.ts';
 import { sections, shorten, tableWithin, type Tint, widest, wrap } from '../terminal/layout.ts';
 import type { Screen } from '../terminal/screen.ts';
@@ -68,15 +69,15 @@ function otherNodes(screen: Screen, { phase, pendingNodes, skippedNodes }: Statu
   });
 }
 
-function recoveryAdvice({ name, namespace, spec }: Run, status: Status, recovered: string[]): string | undefined {
+function recoveryAdvice(run: Run, status: Status, recovered: string[]): string | undefined {
   const nodes = status.failedNodes.filter(({ nodeID }) => recovered.includes(nodeID));
   const names = nodes.map(({ nodeID }) => nodeID);
   if (names.length === 0) return undefined;
   const healthy = `${listSome(names, NAMES_SHOWN)} ${names.length === 1 ? 'is' : 'are'} healthy now`;
-  if (!status.cancelled && spec.state !== 'Cancelled')
-    return `${healthy}, and can be retried: kubectl nodereload retry ${name} -n ${namespace}`;
+  if (!status.cancelled && run.spec.state !== 'Cancelled')
+    return `${healthy}, and can be retried: ${pluginCommand('retry', run)}`;
   const held = nodes.find((node) => node.held)?.nodeID;
-  return held && `${healthy}. To lift a hold: kubectl nodereload skip ${name} ${held} -n ${namespace}`;
+  return held && `${healthy}. To lift a hold: ${pluginCommand('skip', run, held)}`;
 }
 
 function tally(status: Status): string {
@@ -126,13 +127,14 @@ function summary(screen: Screen, run: Run, status: Status, now: number, recovere
 
 function activeTable(screen: Screen, run: Run, { activeNodes }: Status, now: number, height: number): string[] {
   const { cyan, yellow } = screen.paint;
-  const isBlocked = ({ step, drainBlocked }: ActiveNode): boolean => step === 'Draining' && drainBlocked === true;
   const label = labelsFor(screen, activeNodes);
   // Blocked nodes come first, so that they are shown when not all rows fit.
-  const rows = [...activeNodes.filter(isBlocked), ...activeNodes.filter((node) => !isBlocked(node))].map((node) => ({
-    cells: [label(node), stepLabel(run, node), seconds(now - Date.parse(node.startedAt)), node.message ?? ''],
-    tints: [undefined, isBlocked(node) ? yellow : cyan],
-  }));
+  const rows = [...activeNodes.filter(isDrainBlocked), ...activeNodes.filter((node) => !isDrainBlocked(node))].map(
+    (node) => ({
+      cells: [label(node), stepLabel(run, node), seconds(now - Date.parse(node.startedAt)), node.message ?? ''],
+      tints: [undefined, isDrainBlocked(node) ? yellow : cyan],
+    }),
+  );
   return tableWithin(screen, ['NODE', 'STEP', 'TIME', 'MESSAGE'], rows, height, 'active');
 }
 

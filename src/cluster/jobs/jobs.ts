@@ -12,6 +12,7 @@ import type { CachedJob, RawJob } from '../caches/jobs.ts';
 import type { CachedPod } from '../caches/pods.ts';
 import type { Cluster } from '../cluster.ts';
 import { getLive } from '../live.ts';
+import { jobOf } from '../pod-owners.ts';
 import { isRejection, isWebhookRefusal, problemOf } from '../problems.ts';
 import { Admission } from './admission.ts';
 import { jobAddress, jobManifest, type Task } from './manifest.ts';
@@ -35,8 +36,7 @@ export class Jobs {
   constructor(private readonly cluster: Cluster) {
     this.admission = new Admission(cluster);
     cluster.caches.pods.onChange((_, pod) => {
-      const job =
-        pod?.report?.started && cluster.caches.jobs.get(`${pod.namespace}/${pod.owner?.slice('Job/'.length)}`);
+      const job = pod?.report?.started && jobOf(cluster.caches, pod);
       if (job && shortID(job.uid) === pod.ownerID) this.started.add(job.uid);
     });
     cluster.caches.jobs.onChange((before, after) => {
@@ -67,12 +67,12 @@ export class Jobs {
     const output = this.outputs.get(uid);
     const isUnread = pod?.phase === 'Running' && output === undefined && !metadata?.bootID;
     return {
-      ...job,
       pod,
       output,
       outputDueAt: isUnread && metadata ? Date.parse(metadata.deadline) : undefined,
       started: this.started.has(uid) || pod?.report?.started,
       events: this.podless.get(uid),
+      ...job,
     };
   }
 
@@ -106,7 +106,7 @@ export class Jobs {
     const ref = formatRunRef(run);
     const jobs =
       nodeID === undefined ? caches.jobs.byIndex('run', ref) : caches.jobs.byIndex('node', `${ref}/${nodeID}`);
-    return jobs.flatMap((job) => (job.metadata ? { ...this.statusOf(job), ...job.metadata } : []));
+    return jobs.flatMap((job) => (job.metadata ? Object.assign(this.statusOf(job), job.metadata) : []));
   }
 
   /** The Job's fixed name makes this safe to repeat. */

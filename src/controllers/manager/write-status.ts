@@ -8,13 +8,8 @@ export async function writeStatus<Raw, T extends Cached & { status: object }>(
   client: KubeClient,
   resource: Resource,
   store: Store<Raw, T>,
-  { namespace, name, resourceVersion, status: before }: T,
+  object: T,
   status: object,
 ): Promise<void> {
-  if (jsonEqual(before, status)) return;
-  const stored = await client.jsonPatch<Raw>(resource, { namespace, name, subresource: 'status' }, [
-    { op: 'replace', path: '/metadata/resourceVersion', value: resourceVersion },
-    { op: 'add', path: '/status', value: status },
-  ]);
-  store.writeThrough(stored);
+  if (!jsonEqual(object.status, status)) store.writeThrough(await client.replaceStatus<Raw>(resource, object, status));
 }

@@ -123,7 +123,7 @@ export class EffectRunner {
     await Promise.all(this.running.values());
   }
 
-  /** A problem with work that is no longer called for is no problem. Returns whether one was dropped. */
+  /** Drops the problems of effects that the machines no longer ask for. Returns whether one was dropped. */
   private forgetUnwanted(effects: Effect[], activeNodes: ActiveNode[]): boolean {
     if (this.backoffs.size + this.refusals.size === 0) return false;
     const wanted = new Set(effects.map((effect) => `${effect.type} ${keyOf(effect)}`));

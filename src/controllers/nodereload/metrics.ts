@@ -2,7 +2,7 @@ import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { PHASES } from '../../api/nodereload/status.ts';
 import { finishTime } from '../../machines/notifier/run-news.ts';
 import { stallOf } from '../../machines/notifier/stalls.ts';
-import type { StoredRun } from '../../model/run.ts';
+import { heldAfterFailure, type StoredRun } from '../../model/run.ts';
 
 export interface Sources {
   runs(): Iterable<StoredRun>;
@@ -58,8 +58,7 @@ export class RunMetrics {
     this.runGauge('held_nodes', 'Nodes that runs hold: active, or after a failure.', ['state'], (gauge, runs) => {
       const statuses = runs.flatMap((run) => (run.defect === undefined && run.status) || []);
       gauge.set({ state: 'active' }, statuses.flatMap(({ activeNodes }) => activeNodes).length);
-      const waiting = statuses.flatMap(({ failedNodes, pendingNodes }) => [...failedNodes, ...pendingNodes]);
-      gauge.set({ state: 'failed' }, waiting.filter(({ held }) => held).length);
+      gauge.set({ state: 'failed' }, statuses.flatMap(heldAfterFailure).length);
     });
     this.troubleGauge('run_stalled', '1 for each run that needs a person to go on.', [], (run) =>
       stallOf(run, Date.now()) ? [{}] : [],
@@ -71,8 +70,9 @@ export class RunMetrics {
         : [];
     });
     this.troubleGauge('failed_node_held', '1 for each node that is held after a failure.', ['node_id'], (run) => {
-      const { failedNodes = [], pendingNodes = [] } = (run.defect === undefined && run.status) || {};
-      return [...failedNodes, ...pendingNodes].filter(({ held }) => held).map(({ nodeID }) => ({ node_id: nodeID }));
+      return (run.defect === undefined && run.status ? heldAfterFailure(run.status) : []).map(({ nodeID }) => ({
+        node_id: nodeID,
+      }));
     });
   }
 

@@ -1,4 +1,4 @@
-import { nodeFacts } from '../../actions/targets/node.ts';
+import { nodeFacts, unhealthyReasonOf } from '../../actions/targets/node.ts';
 import { RUN_UID_LABEL } from '../../api/constants.ts';
 import type { ActiveNode, Baseline } from '../../api/nodereload/status.ts';
 import { stepOf } from '../../api/nodereload/steps.ts';
@@ -6,6 +6,7 @@ import { matches } from '../../api/selector.ts';
 import type { CachedPod } from '../../cluster/caches/pods.ts';
 import { holdFacts } from '../../cluster/holds.ts';
 import { taskOf } from '../../cluster/jobs/manifest.ts';
+import { jobOf } from '../../cluster/pod-owners.ts';
 import { keyOf } from '../../kube/cache/store.ts';
 import type { Lookup, MarkedNode, NodeFacts, World } from '../../model/facts.ts';
 import { hasFinished } from '../../model/pods.ts';
@@ -85,7 +86,7 @@ export class Observer {
           .sort()[0],
       freeNodeIDs: () =>
         [...cluster.caches.nodes.values()].flatMap((node) =>
-          node.ready && !node.cordoned && !node.heldBy ? node.name : [],
+          !unhealthyReasonOf(node) && !node.cordoned && !node.heldBy ? node.name : [],
         ),
     };
   }
@@ -118,13 +119,10 @@ export class Observer {
 
   /** Anyone can copy a label, so the pod's Job must be one for a held Node. */
   private actsFromOutside(pod: CachedPod): boolean {
-    const { jobs, nodes } = this.toolkit.cluster.caches;
-    const metadata =
-      pod.outside && !hasFinished(pod)
-        ? jobs.get(`${pod.namespace}/${pod.owner?.slice('Job/'.length)}`)?.metadata
-        : undefined;
+    const { caches } = this.toolkit.cluster;
+    const metadata = pod.outside && !hasFinished(pod) ? jobOf(caches, pod)?.metadata : undefined;
     const run = parseRunRef(metadata?.run ?? '');
-    return run?.namespace === pod.namespace && nodes.get(metadata?.nodeID ?? '')?.heldBy === metadata?.run;
+    return run?.namespace === pod.namespace && caches.nodes.get(metadata?.nodeID ?? '')?.heldBy === metadata?.run;
   }
 
   private blockingPod({ spec, uid }: Run, nodeID: string): string | undefined {

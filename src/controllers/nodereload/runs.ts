@@ -25,15 +25,8 @@ export class Runs {
     return (await getLive(this.client, NODE_RELOADS, this.store, ref))?.uid === ref.uid;
   }
 
-  /** Replaces the status whole: a merge patch would keep the keys that it leaves out. */
   writeStatus(run: StoredRun, status: object): Promise<StoredRun> {
-    const { namespace, name, resourceVersion } = run;
-    return this.write(run, () =>
-      this.client.jsonPatch<RawRun>(NODE_RELOADS, { namespace, name, subresource: 'status' }, [
-        { op: 'replace', path: '/metadata/resourceVersion', value: resourceVersion },
-        { op: 'add', path: '/status', value: status },
-      ]),
-    );
+    return this.write(run, () => this.client.replaceStatus<RawRun>(NODE_RELOADS, run, status));
   }
 
   writeFinalizer(run: StoredRun, change: 'add' | 'remove'): Promise<StoredRun> {

@@ -6,6 +6,7 @@ import type { CachedNode } from '../../cluster/caches/nodes.ts';
 import type { CachedPod } from '../../cluster/caches/pods.ts';
 import { planOf, podScope, scopeOf } from '../../cluster/caches/runs.ts';
 import type { CachedWorkload } from '../../cluster/caches/workloads.ts';
+import { jobOf } from '../../cluster/pod-owners.ts';
 import type { Cached, Store } from '../../kube/cache/store.ts';
 import { shortID } from '../../model/pods.ts';
 import { formatRunRef, heldIn, type Run, type RunRef, type StoredRun } from '../../model/run.ts';
@@ -145,7 +146,7 @@ export class Wakeups {
   private podChanged(pod: CachedPod): void {
     const { namespace, owner, ownerID, nodeName, labels, report, unschedulable, outside } = pod;
     this.wakePodRuns(namespace, [`Pod/${pod.name}`, ...this.interests.withOwner(namespace, owner)]);
-    const job = report && this.caches.jobs.get(`${namespace}/${owner?.replace(/^Job\//, '')}`)?.metadata;
+    const job = report && jobOf(this.caches, pod)?.metadata;
     if (job) this.enqueue(job.run);
     for (const { name } of this.caches.nodes.byIndex('awaits', ownerID ?? '')) this.wakeHolderOf(name);
     if (outside) this.wake(this.caches.runs.where('unfinished', 'Node'));

@@ -1,4 +1,4 @@
-import { scheduleWatch, type Watch, watchesOf } from '../../cluster/caches/caches.ts';
+import { runWatch, scheduleWatch, type Watch } from '../../cluster/caches/caches.ts';
 import { problemOf } from '../../cluster/problems.ts';
 import type { Permission } from '../../kube/client/access.ts';
 import { WorkQueue } from '../../kube/runtime/work-queue.ts';
@@ -58,7 +58,7 @@ export class Notifier implements Controller {
     private readonly options: NotifierOptions,
   ) {
     const { client, caches, clock, namespace } = context.cluster;
-    this.watches = [...watchesOf(caches).filter(({ store }) => Object.is(store, caches.runs)), scheduleWatch(caches)];
+    this.watches = [runWatch(caches), scheduleWatch(caches)];
     this.storage = new Storage(client, namespace);
     this.permissions = this.storage.permissions;
     this.metrics = new NotifierMetrics(context.metrics.registry, () => this.backlogs());

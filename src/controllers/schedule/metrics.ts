@@ -37,7 +37,7 @@ export class ScheduleMetrics {
     );
     this.gauge(
       'nodes_needing_reload',
-      'Nodes that the latest run of a schedule with onlyIf found in need, and has not reloaded.',
+      'Nodes that the latest run of a schedule with onlyIf found in need or could not check, and has not reloaded.',
       [],
       (gauge, schedules) => gauge.set(schedules.reduce((sum, { status }) => sum + (status.nodesInNeed ?? 0), 0)),
     );

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { type Watch, watchesOf } from '../../cluster/caches/caches.ts';
+import { type Watch, runWatch } from '../../cluster/caches/caches.ts';
 import { problemOf } from '../../cluster/problems.ts';
 import { WorkQueue } from '../../kube/runtime/work-queue.ts';
 import {
@@ -55,7 +55,7 @@ export class Silencer implements Controller {
   ) {
     const { cluster, http, random, supervise } = context;
     const { caches, clock } = cluster;
-    this.watches = watchesOf(caches).filter(({ store }) => Object.is(store, caches.runs));
+    this.watches = [runWatch(caches)];
     this.alertmanager = new Alertmanager(options, http);
     this.reporter = new SilenceReporter(context, () => this.known.size);
     this.queue = new WorkQueue(() => supervise('a reconcile of the silences', () => this.reconcile()), {

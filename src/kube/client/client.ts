@@ -105,6 +105,18 @@ export class KubeClient {
     return this.write({ method: 'PATCH', path, body: operations, contentType: 'application/json-patch+json' });
   }
 
+  /** Replaces the status whole, as a merge patch would not, on condition that the object is still at this version. */
+  replaceStatus<T>(
+    resource: Resource,
+    { namespace, name, resourceVersion }: Address & { resourceVersion: string },
+    status: object,
+  ): Promise<T> {
+    return this.jsonPatch<T>(resource, { namespace, name, subresource: 'status' }, [
+      { op: 'replace', path: '/metadata/resourceVersion', value: resourceVersion },
+      { op: 'add', path: '/status', value: status },
+    ]);
+  }
+
   /** An object that is gone already is no error. */
   async delete(resource: Resource, address: Address, options: DeleteOptions = {}): Promise<void> {
     const { uid, resourceVersion, propagationPolicy = 'Background' } = options;

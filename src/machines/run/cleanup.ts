@@ -2,6 +2,7 @@ import { isFinished } from '../../api/nodereload/status.ts';
 import { stepOf } from '../../api/nodereload/steps.ts';
 import type { CleanupEffect } from '../../model/effects.ts';
 import type { JobFacts } from '../../model/jobs.ts';
+import { heldAfterFailure } from '../../model/run.ts';
 import { jobProgress } from '../proofs/job-progress.ts';
 import { type Reconcile, wakeAt } from './reconcile.ts';
 
@@ -15,9 +16,7 @@ function releases(reconcile: Reconcile): CleanupEffect[] {
   const marked = world.marked();
   if (marked.length === 0) return [];
   const active = new Set(status.activeNodes.map(({ nodeID }) => nodeID));
-  const failed = new Set(
-    [...status.failedNodes, ...status.pendingNodes].filter(({ held }) => held).map(({ nodeID }) => nodeID),
-  );
+  const failed = new Set(heldAfterFailure(status).map(({ nodeID }) => nodeID));
   return marked
     .filter(({ nodeID }) => !active.has(nodeID) && (!failed.has(nodeID) || isLeaving(reconcile)))
     .map(({ nodeID, quarantined }) => ({

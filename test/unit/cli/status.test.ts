@@ -98,6 +98,8 @@ describe('the status view', () => {
     const text = (more) => statusView(pipe, runOf({}, { ...lists, ...more }), T0, ['a']).join('\n');
     expect(text()).toContain('a is healthy now, and can be retried: kubectl nodereload retry kernel -n ops');
     expect(text({ cancelled: true })).toContain('To lift a hold: kubectl nodereload skip kernel a -n ops');
+    const odd = runOf({}, { ...lists, cancelled: true, failedNodes: [failed('a; b', { held: true })] });
+    expect(statusView(pipe, odd, T0, ['a; b']).join('\n')).toContain("skip kernel -n ops -- 'a; b'");
   });
 
   test('makes sense of checks, of nothing to do, and of a Node that is handed over', () => {
