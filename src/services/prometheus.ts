@@ -1,11 +1,24 @@
 import * as z from 'zod';
 import { clip } from '../api/text.ts';
 import type { GateReading } from '../model/facts.ts';
+import type { Problem } from '../model/problem.ts';
 import { parseJson } from '../util/json.ts';
 import { describeLabels, Endpoint, type EndpointOptions, failure, gateProblem } from './endpoint.ts';
 import type { Http, HttpReply } from './http.ts';
 
 export type PrometheusOptions = EndpointOptions;
+
+type Reading = Pick<GateReading, 'blocking' | 'problem'>;
+
+interface Redactable<T> {
+  full: T;
+  /** Without the labels, counts and words of the server, which tell of its data. */
+  redacted: T;
+}
+
+/** It comes before any data is read. Anchored, since other errors quote labels, which a query can forge. */
+const SYNTAX_ERROR = /^query [^: ]+: HTTP 400: (invalid parameter "query": )?\d+:\d+: parse error: /;
+const SOME_SAMPLE = 'returns a sample';
 
 const answerSchema = z.object({
   status: z.literal('success'),
@@ -17,9 +30,9 @@ const seriesSchema = z.object({ metric: z.record(z.string(), z.string()) });
 const errorSchema = z.object({ error: z.string() });
 
 /** What the query returned, as a phrase, or undefined if it returned nothing. */
-function samplesIn(reply: HttpReply, endpoint: Endpoint): string | undefined {
+function samplesIn(reply: HttpReply, endpoint: Endpoint): Redactable<string> | undefined {
   const { status, body } = reply;
-  if (status === 200 && body === undefined) return 'returns too many samples to read';
+  if (status === 200 && body === undefined) return { full: 'returns too many samples to read', redacted: SOME_SAMPLE };
   const json = parseJson(body);
   const answer = status === 200 && answerSchema.safeParse(json).data;
   if (!answer) throw endpoint.unexpected('QueryFailed', reply, errorSchema.safeParse(json).data?.error);
@@ -34,8 +47,15 @@ function samplesIn(reply: HttpReply, endpoint: Endpoint): string | undefined {
     );
   if (result.length === 0) return undefined;
   const labels = seriesSchema.safeParse(result[0]).data?.metric;
-  if (!labels) return `returns a ${answer.data.resultType}, which is never empty`;
-  return `returns ${describeLabels(labels)}${result.length > 1 ? ` and ${result.length - 1} more` : ''}`;
+  const constant = `returns a ${answer.data.resultType}, which is never empty`;
+  if (!labels) return { full: constant, redacted: constant };
+  const others = result.length > 1 ? ` and ${result.length - 1} more` : '';
+  return { full: `returns ${describeLabels(labels)}${others}`, redacted: SOME_SAMPLE };
+}
+
+function redact(name: string, problem: Problem): Problem {
+  if (problem.reason === 'PrometheusNotConfigured' || SYNTAX_ERROR.test(problem.message)) return problem;
+  return { ...problem, message: `query ${name}: it failed, and the controller's log has the cause` };
 }
 
 export class Prometheus {
@@ -46,20 +66,22 @@ export class Prometheus {
   }
 
   /** A query that fails is part of the reading, and closes the gate. */
-  async read(queries: { name: string; query: string }[]): Promise<Pick<GateReading, 'blocking' | 'problem'>> {
+  async read(queries: { name: string; query: string }[]): Promise<Redactable<Reading>> {
     const results = await Promise.all(
       queries.map(async ({ name, query }) => {
         try {
-          const samples = samplesIn(await this.ask(query), this.endpoint);
-          return { blocking: samples && `${name} ${samples}` };
+          return { name, samples: samplesIn(await this.ask(query), this.endpoint) };
         } catch (error) {
-          return { problem: gateProblem(`query ${name}`, error) };
+          return { name, problem: gateProblem(`query ${name}`, error) };
         }
       }),
     );
+    const failed = results.find(({ problem }) => problem);
+    const blocking = (form: keyof Redactable<string>): string[] =>
+      results.flatMap(({ name, samples }) => (samples ? `${name} ${samples[form]}` : []));
     return {
-      blocking: results.flatMap(({ blocking }) => blocking ?? []),
-      problem: results.find(({ problem }) => problem)?.problem,
+      full: { blocking: blocking('full'), problem: failed?.problem },
+      redacted: { blocking: blocking('redacted'), problem: failed?.problem && redact(failed.name, failed.problem) },
     };
   }
 

@@ -37,18 +37,24 @@ spec:
         variables.oldSpec.all(field, field in variables.spec) &&
         variables.spec.all(field, field == 'approvedStages' ||
           (field in variables.oldSpec && variables.spec[field] == variables.oldSpec[field]))
-    # Most metadata is free, so garbage collection and namespace deletion need no right.
-    - name: directsWork
-      expression: >-
-        !variables.writesStatus && (oldObject == null || object.spec != oldObject.spec) && !variables.onlyApproves
-    - name: hasPodTemplate
-      expression: {{ include "nodereload.hasPodTemplate" . | quote }}
-    - name: secret
-      expression: string(variables.spec.?instaclustr.?credentialsSecret.orValue('instaclustr-credentials'))
     - name: metadata
       expression: dyn(object.metadata)
     - name: oldMetadata
       expression: 'oldObject == null ? dyn({}) : dyn(oldObject.metadata)'
+    # Without that mark, a copy of a run does all its work again.
+    - name: removesPlannedMark
+      expression: >-
+        variables.oldMetadata.?annotations[?'nodereload.io/planned'].orValue('') != '' &&
+        variables.metadata.?annotations[?'nodereload.io/planned'].orValue('') == ''
+    # Most metadata is free, so garbage collection and namespace deletion need no right.
+    - name: directsWork
+      expression: >-
+        !variables.writesStatus &&
+        (variables.removesPlannedMark || ((oldObject == null || object.spec != oldObject.spec) && !variables.onlyApproves))
+    - name: hasPodTemplate
+      expression: {{ include "nodereload.hasPodTemplate" . | quote }}
+    - name: secret
+      expression: string(variables.spec.?instaclustr.?credentialsSecret.orValue('instaclustr-credentials'))
     - name: changesScheduleLabel
       expression: >-
         variables.metadata.?labels[?'nodereload.io/schedule'] != variables.oldMetadata.?labels[?'nodereload.io/schedule']
@@ -62,9 +68,7 @@ spec:
         request.userInfo.username in
           ['system:serviceaccount:kube-system:generic-garbage-collector', 'system:kube-controller-manager']
     - name: changesOwners
-      expression: >-
-        oldObject != null &&
-        variables.metadata.?ownerReferences.orValue([]) != variables.oldMetadata.?ownerReferences.orValue([])
+      expression: {{ include "nodereload.changesOwners" . | quote }}
     - name: requestedBy
       expression: variables.metadata.?annotations[?'nodereload.io/requested-by']
   # One authorizer check to an expression: each takes over a third of an expression's cost limit.
@@ -105,6 +109,15 @@ spec:
       messageExpression: >-
         'adding to approvedStages needs the verb approve on nodereloads in namespace ' + request.namespace +
         ', which a binding to nodereload-approver grants'
+    {{- if .Values.admissionPolicy.restrictQueries }}
+    # Whether a query blocks is an answer, and enough answers spell out any label or value.
+    - expression: >-
+        size(variables.spec.?gates.?blockingQueries.orValue([])) == 0 ||
+        variables.spec.gates.blockingQueries == variables.oldSpec.?gates.?blockingQueries.orValue([]) ||
+        authorizer.group('').resource('nodes').check('reload').allowed()
+      reason: Forbidden
+      message: setting or changing gates.blockingQueries needs the verb reload on nodes in this cluster
+    {{- end }}
     # A run that seems to be a schedule's can block it, and one that no longer seems so stops blocking it.
     - expression: >-
         (!variables.changesScheduleLabel && (variables.schedules == variables.oldSchedules || variables.byGarbageCollector)) ||
@@ -113,7 +126,6 @@ spec:
       message: >-
         setting or changing the label nodereload.io/schedule of a run, or the schedule that owns it,
         needs the verb reload on nodes; leave both as they are
-    # The garbage collector deletes a run whose owner does not exist.
     - expression: >-
         !variables.changesOwners ||
         authorizer.group('nodereload.io').resource('nodereloads').namespace(request.namespace)

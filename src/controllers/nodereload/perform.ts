@@ -69,13 +69,14 @@ export class Performer {
           prometheus.read(blockingQueries),
           alertmanager.read(blockingAlerts),
         ]);
-        const reading = {
-          blocking: queries.blocking,
-          firing: alerts.firing,
-          problem: queries.problem ?? alerts.problem,
-        };
+        // Only a run on Nodes needs a right beyond its namespace, and only such a run can have blockingAlerts.
+        const isTrusted = run.settings.traits.target === 'Node';
+        const { blocking, problem = alerts.problem } = isTrusted ? queries.full : queries.redacted;
+        if (!isTrusted && blocking.length > 0 && blocking.join() !== memory.gates?.blocking.join())
+          this.reporter.blocked(run, queries.full.blocking);
+        const reading = { blocking, firing: alerts.firing, problem };
         memory.gates = { ...reading, at: cluster.clock.now(), seen: false, generation: run.generation };
-        if (reading.problem) this.reporter.problem(run, reading.problem, { effect });
+        if (problem) this.reporter.problem(run, queries.full.problem ?? problem, { effect });
         return;
       }
       case 'Hold':

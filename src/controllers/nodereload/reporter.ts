@@ -73,6 +73,11 @@ export class Reporter {
     );
   }
 
+  /** For the labels that the run's own message leaves out. */
+  blocked(run: RunRef, samples: string[]): void {
+    this.context.log.info({ run: keyOf(run), detail: samples.join('; ') }, 'queries block a run');
+  }
+
   /** On the Node, since its run may be gone. */
   leftCordoned(run: RunRef, { name, uid }: CachedNode): void {
     const message = `NodeReload ${keyOf(run)} could not show that ${name} is sound, and has let go of it. It stays cordoned: check it, and that no reboot is still pending there, then run kubectl uncordon ${name}.`;
