@@ -12,8 +12,11 @@ jobs:
   check:
     uses: ./.github/workflows/ci.yaml
 
+  upgrade:
+    uses: ./.github/workflows/upgrade.yaml
+
   publish:
-    needs: check
+    needs: [check, upgrade]
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     permissions:

@@ -2,6 +2,9 @@
 {{- if .Values.hostNetwork }}
 {{- fail "networkPolicy has no effect on pods with hostNetwork; turn one of them off" }}
 {{- end }}
+{{- if not (hasKey .Values.networkPolicy "egress") }}
+{{- fail "networkPolicy.egress is not set, as after --reuse-values; upgrade with --reset-then-reuse-values, or set it" }}
+{{- end }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
