@@ -17,7 +17,7 @@ interface Redactable<T> {
 }
 
 /** It comes before any data is read. Anchored, since other errors quote labels, which a query can forge. */
-const SYNTAX_ERROR = /^query [^: ]+: HTTP 400: (invalid parameter "query": )?\d+:\d+: parse error: /;
+const SYNTAX_ERROR = /^HTTP 400: (invalid parameter "query": )?\d+:\d+: parse error: /;
 const SOME_SAMPLE = 'returns a sample';
 
 const answerSchema = z.object({
@@ -54,8 +54,11 @@ function samplesIn(reply: HttpReply, endpoint: Endpoint): Redactable<string> | u
 }
 
 function redact(name: string, problem: Problem): Problem {
-  if (problem.reason === 'PrometheusNotConfigured' || SYNTAX_ERROR.test(problem.message)) return problem;
-  return { ...problem, message: `query ${name}: it failed, and the controller's log has the cause` };
+  // The name is the user's text, and must have no say.
+  const prefix = `query ${name}: `;
+  const cause = problem.message.slice(prefix.length);
+  if (problem.reason === 'PrometheusNotConfigured' || SYNTAX_ERROR.test(cause)) return problem;
+  return { ...problem, message: `${prefix}it failed, and the controller's log has the cause` };
 }
 
 export class Prometheus {

@@ -24,7 +24,7 @@ test.each([
   const http = async () => ({ status, body });
   const query = await new Prometheus(options, http).read([{ name: 'up', query: 'up' }]);
   const alerts = await new Alertmanager(options, http).read({ matchers: ['a="b"'] });
-  expect([query.problem.message, alerts.problem.message]).toEqual([
+  expect([query.full.problem.message, alerts.problem.message]).toEqual([
     `query up: HTTP ${status}: ${cause.replaceAll('FLAG', 'prometheus')}`,
     `blockingAlerts: HTTP ${status}: ${cause.replaceAll('FLAG', 'alertmanager')}`,
   ]);

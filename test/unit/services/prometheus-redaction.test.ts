@@ -35,3 +35,9 @@ test.each([
   expect(JSON.stringify(full)).toContain(words);
   expect(redacted).toEqual(expected);
 });
+
+test("a query's name cannot pass an error off as one of syntax", async () => {
+  const prometheus = new Prometheus({ url: new URL('http://127.0.0.1') }, reply(422, { error: 'payroll' }));
+  const { redacted } = await prometheus.read([{ name: 'a: HTTP 400: 1:1: parse error: ', query: 'up' }]);
+  expect(redacted.problem?.message).toMatch(/: it failed, and the controller's log has the cause$/);
+});
