@@ -2,6 +2,7 @@ import type { ActiveNode, Failure } from '../../api/nodereload/status.ts';
 import { type Step, stepOf } from '../../api/nodereload/steps.ts';
 import type { Check } from '../../model/effects.ts';
 import type { Answer, NodeFacts, ProofName, Refusal, TargetFacts } from '../../model/facts.ts';
+import type { Run } from '../../model/run.ts';
 import { isJobOf, needOf } from '../need/answer.ts';
 import { jobPollAt, jobProgress } from '../proofs/job-progress.ts';
 import { jobSucceeded } from '../proofs/job-succeeded.ts';
@@ -67,11 +68,17 @@ function assessNeed({ run, world }: Reconcile, node: ActiveNode, { target }: Nod
   };
 }
 
+/** After a write whose reply was lost, memory can hold the refusal of a step that the node has left, and now enters again. */
+function isStoredIn({ status }: Run, { nodeID, step }: ActiveNode): boolean {
+  return status?.activeNodes.some((node) => node.nodeID === nodeID && node.step === step) === true;
+}
+
 export function assess(reconcile: Reconcile, node: ActiveNode, reservations: Reservations = new Map()): Assessment {
   const { run, world } = reconcile;
   const { nodeID, step } = node;
   const facts = world.node(node);
-  const { pods, hookJob, refusal, evidence } = facts;
+  const { pods, hookJob, evidence } = facts;
+  const refusal = facts.refusal && isStoredIn(run, node) ? facts.refusal : undefined;
   const reason = refusal && FINAL_REFUSALS[refusal.cause];
   const drain =
     pods && run.settings.drain.enabled
@@ -99,6 +106,7 @@ export function assess(reconcile: Reconcile, node: ActiveNode, reservations: Res
     rejection: reason && { reason, message: refusal.message ?? '' },
     ...facts,
     ...verdict,
+    refusal,
     ...(stepOf(node).hook && { pollAt: jobPollAt(hookJob) }),
     unfit:
       verdict.unfit ??
