@@ -2,7 +2,7 @@
 import type { Failure, Status } from '../../../src/api/nodereload/status.ts';
 import { TRAITS } from '../../../src/api/nodereload/traits.ts';
 import { appOf, habitsOf } from '../world/apps.ts';
-import { type Call, hasEnded, isDaemon, isReady, ownerOf, type StoredRun } from '../world/objects.ts';
+import { type Call, hasEnded, isDaemon, isReady, type Node, ownerOf, type StoredRun } from '../world/objects.ts';
 import type { World } from '../world/world.ts';
 import type { Debts } from './health.ts';
 
@@ -40,6 +40,8 @@ function checkCause(world: World, debts: Debts, run: StoredRun, failed: Failed, 
   const startedAt = Date.parse(run.status?.activeNodes.find((node) => node.nodeID === nodeID)?.startedAt ?? '');
   // A watch that is silent, with no sign of it, looks like a node that does nothing.
   if (ledger.silences.some(({ from, until }) => until - from > RECENT_MS && from < call.sentAt && until > startedAt))
+    ledger.excuse(run, nodeID, 'a sound node failed', 'the watch had not reported it');
+  else if ((ledger.goneAt.get(nodeID) ?? 0) > (call.watched.nodes ?? 0))
     ledger.excuse(run, nodeID, 'a sound node failed', 'the watch had not reported it');
   else if (ledger.lateWriteOf(run, nodeID))
     ledger.excuse(run, nodeID, 'a sound node failed', 'a status write landed after it was given up');
@@ -93,10 +95,18 @@ function hasCause(world: World, debts: Debts, run: StoredRun, { nodeID, reason }
         Object.values(webhooks.refusedAt).some((at) => clock.now - at < 4 * RECENT_MS) ||
         // A pod's replacement may land on any Node, or find none.
         (onPods && (ledger.troubled.size > 0 || wasDown(nodeID.split('-')[0] ?? ''))) ||
-        (pods.some((pod) => isDaemon(pod) && habitsOf(pod).needs) && ledger.troubled.size > 0 && wasDown('web')) ||
+        (pods.some((pod) => isDaemon(pod) && habitsOf(pod).needs) &&
+          ((ledger.troubled.size > 0 && wasDown('web')) || hasNoWeb(world))) ||
         (onPods && pods.some((pod) => !ownerOf(pod)))
       );
   }
+}
+
+/** People have removed the app that the agent needs, or have cordoned every Node that it could run on. */
+function hasNoWeb({ objects, ledger, workloads }: World): boolean {
+  const pods = workloads.podsOf('web');
+  const isClosed = ({ metadata, spec }: Node) => spec?.unschedulable && !ledger.cordons.get(metadata.name)?.by;
+  return pods.length === 0 || (!pods.some(isReady) && objects.list('nodes').every(isClosed));
 }
 
 /** A run that was deleted by force rebooted the Node while this one asked it. No run is left to wait for. */

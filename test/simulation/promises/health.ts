@@ -39,6 +39,7 @@ export class Debts {
     const { objects, ledger } = world;
     objects.onChange('pods', (before, pod) => this.notePod(before, pod));
     objects.onChange('nodes', (before, after) => before && !after && this.noteLoss(before));
+    objects.onChange('nodes', (before, after) => after && holderOf(after) !== holderOf(before) && this.noteHold(after));
     objects.onChange('nodereloads', (before, run, call) => {
       if (call && run?.status && TRAITS[run.spec.action].target === 'Node')
         this.judge(run, before?.status, run.status, call);
@@ -70,6 +71,14 @@ export class Debts {
     if (!pod || !kubelets.isServing(pod)) return;
     if (!this.firstReady.has(pod.metadata.uid)) this.firstReady.set(pod.metadata.uid, { app: appOf(pod), version });
     if (isDaemon(pod)) this.servedAt.set(`${pod.spec?.nodeName}/${appOf(pod)}`, version);
+  }
+
+  /** The record of a Node's pods comes with its hold. A daemon that faltered between the start and then is not owed. */
+  private noteHold(node: Node): void {
+    const debt = this.debts.get(`${holderOf(node)}/${node.metadata.name}`);
+    if (!debt || debt.triggerSaw !== undefined) return;
+    const changedAt = ({ metadata }: Pod) => this.world.ledger.health.get(`Pod/${metadata.name}`)?.version ?? 0;
+    debt.pods = debt.pods.filter((pod) => !isDaemon(pod) || changedAt(pod) <= debt.startedAt);
   }
 
   private noteLoss(node: Node): void {

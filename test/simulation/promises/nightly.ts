@@ -1,4 +1,5 @@
 // What holds of schedules, and of reloads only where they are needed.
+import { TICK_FINALIZER } from '../../../src/api/constants.ts';
 import { isFinished } from '../../../src/api/nodereload/status.ts';
 import { type Call, holderOf, ownerOf, type StoredRun } from '../world/objects.ts';
 import type { World } from '../world/world.ts';
@@ -10,11 +11,17 @@ export function isScheduled(run: StoredRun): boolean {
 export function watchNights(world: World): void {
   const { objects, ledger, hosts } = world;
   const ticks = new Set<string>();
+  /** Runs that were deleted by force while their finalizer was the only record of their tick. */
+  const erased = new Set<string>();
   objects.onChange('nodereloads', (before, after, call) => {
     if (after && !before && isScheduled(after)) {
-      if (call) checkCreation(world, after, call, ticks.has(after.metadata.name));
+      const isErased = erased.delete(after.metadata.name);
+      if (isErased) ledger.excuse(after, '', 'a schedule made a run too many', 'a person removed a finalizer');
+      if (call) checkCreation(world, after, call, ticks.has(after.metadata.name) && !isErased);
       ticks.add(after.metadata.name);
     }
+    if (before && !after && !call && before.metadata.finalizers?.includes(TICK_FINALIZER))
+      erased.add(before.metadata.name);
     const isPruned =
       call && before && !before.metadata.deletionTimestamp && (!after || after.metadata.deletionTimestamp);
     if (isPruned && !call.late && Number(before.metadata.resourceVersion) <= call.version) checkPruning(world, before);

@@ -44,8 +44,9 @@ function checkStillHeld({ objects, ledger, clock }: World, run: StoredRun, job: 
   const isDone =
     ledger.reloadsOf(run, nodeID).some((reload) => reload.attempt === attempt) ||
     (ledger.renewedAt.get(`Reboot/${nodeID}`) ?? 0) > call.version ||
-    // The Node that the controller knew when it sent the Job is gone, and cannot be held.
-    (ledger.goneAt.get(nodeID) ?? 0) > (call.watched.nodes ?? call.version);
+    // The Node that was triggered is gone, and cannot be held.
+    (ledger.goneAt.get(nodeID) ?? 0) >
+      Math.min(call.watched.nodes ?? call.version, ledger.heldAt({ uid: run.metadata.uid, nodeID }));
   const isGivenUp =
     !objects.current('nodereloads', run) || run.metadata.deletionTimestamp || run.spec.skipNodes?.includes(nodeID);
   if (isDone || isGivenUp || clock.now >= Date.parse(deadline) || holderOf(node) === run.metadata.uid) return;

@@ -4,8 +4,9 @@ import { TRAITS } from '../../../src/api/nodereload/traits.ts';
 import { appOf } from '../world/apps.ts';
 import { isControlPlane } from '../world/hosts.ts';
 import { isOutside } from '../world/kubelets.ts';
-import { type Call, hasEnded, holderOf, type Pod, type StoredRun } from '../world/objects.ts';
+import { type Call, hasEnded, holderOf, type Objects, ownerOf, type Pod, type StoredRun } from '../world/objects.ts';
 import type { World } from '../world/world.ts';
+import { metadataOf } from './ledger.ts';
 import type { Cause } from './limits.ts';
 import { isFrozen, overCap } from './policies.ts';
 import { committedIn, planOf, startedIn, triggeredIn } from './runs.ts';
@@ -89,6 +90,12 @@ export function holdsIn({ objects }: World, scope: string): Hold[] {
   return [...recorded, ...strays];
 }
 
+/** The Node that this pod acts on still exists. */
+function hasTarget(objects: Objects, pod: Pod): boolean {
+  const job = objects.list('jobs').find(({ metadata }) => metadata.uid === ownerOf(pod)?.uid);
+  return !job || objects.get('nodes', metadataOf(job).nodeID) !== undefined;
+}
+
 function limitOf({ spec: { maxUnavailable }, status }: StoredRun): number {
   if (typeof maxUnavailable === 'number') return maxUnavailable;
   return Math.max(1, Math.floor((Number.parseInt(maxUnavailable, 10) * planOf(status).length) / 100));
@@ -146,6 +153,7 @@ function objection(
   if (!patched && isFrozen(objects, node, at, watched.policies)) return broken('it is frozen');
   const isActing = (pod: Pod) =>
     isOutside(pod) &&
+    hasTarget(objects, pod) &&
     !hasEnded(pod) &&
     !pod.metadata.deletionTimestamp &&
     (ledger.boundAt.get(pod.metadata.uid) ?? 0) <= watched.pods;
@@ -170,7 +178,9 @@ function objection(
   const isUnavailable = (id: string) => held.has(id) || isHealthy(id) === false;
   const tooMany = node && !retried && overCap(objects, node, isUnavailable);
   if (tooMany) return broken(`${tooMany.join()} are then unavailable, which is more than a policy allows`);
-  const unavailable = plan.filter(isUnavailable);
+  const isGivenUp = (id: string) =>
+    run.spec.skipNodes?.includes(id) && run.status?.completedNodes.some((done) => done.nodeID === id);
+  const unavailable = plan.filter((id) => isUnavailable(id) && !isGivenUp(id));
   return unavailable.length > limit
     ? broken(`${unavailable.join()} are then unavailable, with maxUnavailable ${limit}`)
     : undefined;

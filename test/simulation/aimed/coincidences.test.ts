@@ -1,0 +1,141 @@
+// Shrunk schedules from the soak. Each needs several things to meet, so the seeded sample would miss it.
+import { expect, test } from '@jest/globals';
+import { play } from '../play.ts';
+import type { Schedule } from '../schedule.ts';
+
+test.each<[string, Schedule, Record<string, unknown>]>([
+  [
+    'a refusal outlives the write that took its trigger back',
+    {
+      seed: 486,
+      nodes: [{}],
+      workloads: { db: 2, web: 0 },
+      runs: [
+        { action: 'Job', nodes: [1], web: true },
+        { action: 'Job', web: true, flipDrain: true, drained: true },
+      ],
+      lagMs: { pods: 2500 },
+      incidents: [
+        { at: 25, what: { type: 'rollOut' } },
+        { at: 6, what: { type: 'skip' } },
+        { at: 5, what: { type: 'forbidden', on: 'write' } },
+        { at: 0, step: 'Triggering', what: { type: 'lostReply', on: 'write' } },
+      ],
+    },
+    { phases: ['Succeeded', 'Succeeded'], reloads: 1, limits: [] },
+  ],
+  [
+    'a rescue still runs for a Node that is gone',
+    {
+      seed: 5973,
+      workloads: { db: 1, web: 2, apps: [{ replicas: 2, mayDisrupt: 1 }] },
+      repairMs: 30000,
+      incidents: [],
+      nodes: [{ conduct: 'hangs' }, {}, {}],
+      runs: [{ action: 'Reboot', web: true, maxFailures: 1, outside: true, rescue: true }],
+    },
+    { failures: ['node-0 NodeLost'], limits: [] },
+  ],
+  [
+    'people remove the app that an agent needs',
+    {
+      seed: 748,
+      nodes: [{}, {}],
+      workloads: { db: 2, web: 2, agent: { needsWeb: true } },
+      runs: [{ action: 'Reboot', web: true }],
+      incidents: [{ at: 5, what: { type: 'uninstall' } }],
+    },
+    { failures: ['node-0 ReloadTimeout'], reloads: 1 },
+  ],
+  [
+    'people cordon the only Node for the app that an agent needs',
+    {
+      seed: 8960,
+      nodes: [{ cordoned: true }],
+      workloads: { db: 1, web: 1, agent: { needsWeb: true } },
+      runs: [{ action: 'Reboot', at: 4 }],
+      incidents: [],
+    },
+    { failures: ['node-0 ReloadTimeout'], reloads: 1 },
+  ],
+  [
+    'a command loses its pod before the watch shows that the Node is gone',
+    {
+      seed: 9633,
+      nodes: [{}],
+      workloads: { db: 2, web: 0 },
+      runs: [{ action: 'HostCommand' }],
+      lagMs: { nodes: 2500 },
+      incidents: [
+        { at: 5, what: { type: 'uncordon' } },
+        { at: 2, delayMs: 250, what: { type: 'replace' } },
+        { at: 4, step: 'Triggering', what: { type: 'pause' } },
+      ],
+    },
+    { limits: ['a sound node failed: the watch had not reported it'] },
+  ],
+  [
+    'a scheduled run is deleted by force before its tick is recorded',
+    {
+      seed: 7726,
+      nodes: [{ controlPlane: true }, { controlPlane: 'etcd' }, { conduct: 'tooSlow' }, {}],
+      workloads: { db: 1, web: 1 },
+      runs: [
+        { action: 'Reboot', flipDrain: true },
+        { action: 'Reboot', nodes: [0], web: true, nightly: 3 },
+      ],
+      incidents: [
+        { at: 20, what: { type: 'slowReply', on: 'write', ms: 600 } },
+        { at: 9, what: { type: 'breakWatch', on: 'jobs' } },
+        { at: 31, step: 'Triggering', what: { type: 'recreate' } },
+        { at: 2, node: 2, what: { type: 'turnUnhealthy', ms: 600 } },
+      ],
+    },
+    { limits: expect.arrayContaining(['a schedule made a run too many: a person removed a finalizer']) },
+  ],
+  [
+    'a Job lands late for a Node that is gone',
+    {
+      seed: 6768,
+      nodes: [{}, {}, {}],
+      workloads: { db: 2, web: 1, agent: {} },
+      runs: [{ action: 'Reboot', nodes: [0], web: true }],
+      incidents: [
+        { at: 0, step: 'Triggering', what: { type: 'crashDuring', on: 'jobs' } },
+        { at: 0, step: 'Triggering', what: { type: 'scaleDown' } },
+        { at: 0, step: 'Triggering', delayMs: 10, what: { type: 'vanish' } },
+      ],
+    },
+    { failures: ['node-0 NodeLost'], reloads: 0 },
+  ],
+  [
+    'an agent falters between the start and the hold',
+    {
+      seed: 7818,
+      nodes: [{}],
+      workloads: { db: 1, web: 0, agent: {} },
+      runs: [
+        { action: 'Reboot', gates: true },
+        { action: 'Instaclustr', web: true },
+      ],
+      incidents: [{ at: 14, step: 'Holding', what: { type: 'turnUnhealthy' } }],
+    },
+    { phases: ['Succeeded', 'Succeeded'], reloads: 2 },
+  ],
+  [
+    'another run takes a node that is completed and skipped',
+    {
+      seed: 5352,
+      nodes: [{ zone: 'b' }, {}],
+      workloads: { db: 3, web: 1 },
+      runs: [
+        { action: 'Instaclustr', nodes: [3], at: 13 },
+        { action: 'Instaclustr', web: true },
+      ],
+      incidents: [{ at: 5, step: 'Triggering', what: { type: 'skip' } }],
+    },
+    { phases: ['Succeeded', 'Succeeded'], limits: [] },
+  ],
+])('the promises hold if %s', async (_, schedule, outcome) => {
+  expect(await play(schedule)).toMatchObject(outcome);
+});
