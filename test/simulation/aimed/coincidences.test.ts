@@ -136,6 +136,68 @@ test.each<[string, Schedule, Record<string, unknown>]>([
     },
     { phases: ['Succeeded', 'Succeeded'], limits: [] },
   ],
+  [
+    'a rollout replaces a pod that ignores the cordon',
+    {
+      seed: 9115,
+      nodes: [{}, {}, { cordoned: true }],
+      runs: [{ action: 'Reboot', nodes: [0, 1], web: true, before: true, gates: true }],
+      incidents: [
+        { at: 0, step: 'Reloading', what: { type: 'rollOut' } },
+        { at: 0, step: 'Reloading', what: { type: 'crashBefore', on: 'write' } },
+      ],
+      workloads: { db: 1, web: 0, apps: [{ replicas: 3, stateful: true, placement: 'pinned', tolerant: true }] },
+    },
+    { phases: ['Succeeded'], reloads: 2, limits: [] },
+  ],
+  [
+    'people delete the pods of a fragile app during the drain',
+    {
+      seed: 8151,
+      nodes: [{}],
+      runs: [{ action: 'Reboot' }],
+      incidents: [{ at: 0, step: 'Draining', what: { type: 'deletePods' } }],
+      workloads: { db: 3, web: 0, apps: [{ replicas: 2, stateful: true, fragile: true }] },
+    },
+    { failures: ['node-0 WorkloadsNotRecovered'], limits: [] },
+  ],
+  [
+    'a Job lands late for a run that was deleted by force',
+    {
+      seed: 473,
+      nodes: [{}],
+      workloads: { db: 1, web: 1 },
+      runs: [{ action: 'Reboot', web: true }],
+      lagMs: { jobs: 2500 },
+      incidents: [
+        { at: 0, what: { type: 'lateWrite', on: 'jobs', ms: 15000 } },
+        { at: 0, step: 'Triggering', what: { type: 'forceDelete' } },
+      ],
+    },
+    { limits: expect.arrayContaining(['a node was reloaded while it was in service: a person removed a finalizer']) },
+  ],
+  [
+    'an agent stays down on a Node that a displaced pod needs',
+    {
+      seed: 9770,
+      nodes: [{}],
+      workloads: { db: 1, web: 1, agent: { needsWeb: true } },
+      runs: [{ action: 'Reboot', web: true }],
+      incidents: [{ at: 10, what: { type: 'scaleDown' } }],
+    },
+    { failures: ['node-0 WorkloadsNotRecovered'], limits: [] },
+  ],
+  [
+    'a reboot breaks the pods of a Node that a displaced pod needs',
+    {
+      seed: 3383,
+      nodes: [{ conduct: 'breaksPods' }],
+      runs: [{ action: 'Reboot', after: true }],
+      incidents: [{ at: 0, step: 'Draining', what: { type: 'recreate' } }],
+      workloads: { db: 2, web: 0, apps: [{ replicas: 3, stateful: true, placement: 'spread' }], agent: {} },
+    },
+    { failures: ['node-0 WorkloadsNotRecovered'], limits: [] },
+  ],
 ])('the promises hold if %s', async (_, schedule, outcome) => {
   expect(await play(schedule)).toMatchObject(outcome);
 });

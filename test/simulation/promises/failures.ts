@@ -55,6 +55,8 @@ function hasCause(world: World, debts: Debts, run: StoredRun, { nodeID, reason }
   const pods = objects.list('pods').filter((pod) => (onPods ? pod.metadata.name : pod.spec?.nodeName) === nodeID);
   const troubled = ledger.troubled.has(nodeID) || ledger.troubled.has(nodeID.replace('db-', 'node-'));
   const wasDown = (app: string) => !workloads.podsOf(app).every(isReady) || isRecent(ledger.recoveredAt.get(app));
+  const lostDuringHold = (app: string) =>
+    (ledger.deletedAt.get(`${nodeID}/${app}`) ?? 0) > (ledger.markedAt.get(nodeID) ?? Infinity);
 
   switch (reason) {
     case 'NodeNotFound':
@@ -80,9 +82,16 @@ function hasCause(world: World, debts: Debts, run: StoredRun, { nodeID, reason }
         (onPods ? ledger.troubled.size > 0 : ledger.troubled.has(nodeID))
       );
     case 'WorkloadsNotRecovered':
+      // A Node is uncordoned before its daemons are back, if some displaced pod has no other.
+      if (
+        run.spec.health?.daemonSets !== false &&
+        pods.some((pod) => isDaemon(pod) && !isReady(pod) && (troubled || (habitsOf(pod).needs && hasNoWeb(world))))
+      )
+        return true;
       return (
         run.spec.health?.workloads !== false &&
         (debts.shortApps(run, nodeID).length > 0 ||
+          objects.list('pods').some((pod) => !isReady(pod) && lostDuringHold(appOf(pod))) ||
           ledger.evictions.some((one) => one.nodeID === nodeID && isRecent(ledger.recoveredAt.get(one.app))))
       );
     default:

@@ -114,11 +114,16 @@ function checkDrained({ objects, ledger }: World, { run, nodeID, checked, call }
     if (cordon?.by && repeatedBy) return excuse(repeatedBy);
     // A dead leader's last write, of a refused trigger, landed while its successor was triggering.
     if (cordon?.by && ledger.lateWriteOf(run, nodeID) > (call.watched.nodereloads ?? 0)) return excuse(LATE_STATUS);
+    // A run that is deleted by force leaves no status to keep the Node for a Job in doubt.
+    if (cordon?.by && call.late && !objects.current('nodereloads', run) && !run.metadata.deletionTimestamp)
+      return excuse('a person removed a finalizer');
     if (cordon?.by) return breach('the controller had uncordoned it');
     if ((cordon?.version ?? 0) <= (checked?.node ?? 0)) return breach('it was not cordoned');
     excuse('it changed after the live check');
   }
-  const isReplacement = (pod: Pod) => ledger.evictions.some((one) => one.nodeID === nodeID && one.app === appOf(pod));
+  const isReplacement = (pod: Pod) =>
+    ledger.evictions.some((one) => one.nodeID === nodeID && one.app === appOf(pod)) ||
+    (ledger.leftAt.get(`${nodeID}/${appOf(pod)}`) ?? 0) > (ledger.markedAt.get(nodeID) ?? Infinity);
   // No kubelet confirms that a pod has left a Node that is down, and a reboot from outside is about to stop it.
   const health = ledger.health.get(`Node/${nodeID}`);
   const wasDown = !health?.healthy || health.version > (call.watched.nodes ?? 0);
