@@ -21,7 +21,8 @@ import { buildRelease } from './release.ts';
 import { type Situation, SITUATIONS } from './situations.ts';
 
 const release = tempDir();
-beforeAll(() => buildRelease(release.path));
+// Not in a hook, after whose failure Jest would still start each cluster.
+await buildRelease(release.path);
 afterAll(() => release.remove());
 
 const [OLD_IMAGE, NEW_IMAGE] = ['example.invalid/nodereload:old', 'example.invalid/nodereload:new'];
