@@ -80,8 +80,14 @@ function shortfallOf(
       terminating && nodeName && isOthers(nodeName) && !drained.some((loss) => loss.nodeID === nodeName),
   );
   // Pods that another drain evicted before this node's record was made are not in that record, so they are left out.
+  // So are those that it has yet to evict.
   const lostSince = (loss: OwnerFacts['losses'][number]): number =>
-    Math.max(0, loss.lost - Math.max(0, loss.ready - entry.ready));
+    Math.max(
+      0,
+      loss.lost -
+        Math.max(0, loss.ready - entry.ready) -
+        ready.filter(({ nodeName }) => nodeName === loss.nodeID).length,
+    );
   const isShort = unscheduled.length + missing > drained.reduce((total, loss) => total + lostSince(loss), stuck.length);
   if (starting.length === 0 && !isShort) return undefined;
   return { unschedulable: isShort ? unscheduled.flatMap(({ unschedulable }) => unschedulable ?? []) : [] };
