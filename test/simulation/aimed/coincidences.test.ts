@@ -198,6 +198,73 @@ test.each<[string, Schedule, Record<string, unknown>]>([
     },
     { failures: ['node-0 WorkloadsNotRecovered'], limits: [] },
   ],
+  [
+    'another drain has yet to evict its pod of an app that is short',
+    {
+      seed: 3945,
+      nodes: [{}, {}],
+      workloads: { db: 2, web: 2, apps: [{ replicas: 2, stateful: true, placement: 'pinned', mayDisrupt: 1 }] },
+      runs: [{ action: 'Reboot', web: true, maxUnavailable: 2, settles: true, nightly: 3 }],
+      incidents: [],
+    },
+    { failures: [], limits: [] },
+  ],
+  [
+    'a hook lands late, after its node has completed',
+    {
+      seed: 8532,
+      nodes: [{}],
+      workloads: { db: 1, web: 2, apps: [{ replicas: 2, mayDisrupt: 1 }] },
+      runs: [{ action: 'HostCommand', nodes: [1], web: true, before: true, after: true, stages: 'soak' }],
+      lagMs: { jobs: 2500 },
+      incidents: [
+        { at: 7, what: { type: 'rollOut' } },
+        { at: 11, step: 'Triggering', delayMs: 30, what: { type: 'crashDuring', on: 'jobs', ms: 15000 } },
+        { at: 14, what: { type: 'deny', of: 'jobs', answer: 400 } },
+        { at: 5, what: { type: 'forbidden', on: 'nodes' } },
+        { at: 7, what: { type: 'serverError', on: 'nodes' } },
+        { at: 10, step: 'AfterHook', delayMs: 250, what: { type: 'lostReply', on: 'write' } },
+        { at: 33, what: { type: 'recreate' } },
+        { at: 43, what: { type: 'serverError', on: 'nodes' } },
+        { at: 3, what: { type: 'retry' } },
+        { at: 10, what: { type: 'deny', of: 'jobs', answer: 400 } },
+        { at: 0, what: { type: 'lostReply', on: 'jobs' } },
+      ],
+    },
+    { limits: expect.arrayContaining(['a host command was killed: a request landed after it was given up']) },
+  ],
+  [
+    'a pod reboots from outside a machine whose Node is gone',
+    {
+      seed: 6059,
+      nodes: [{}, {}],
+      workloads: {
+        db: 3,
+        web: 0,
+        apps: [
+          { replicas: 2, stateful: true },
+          { replicas: 2, mayDisrupt: 1 },
+        ],
+      },
+      runs: [{ action: 'Reboot', outside: true, nightly: 2 }],
+      incidents: [
+        { at: 0, step: 'Triggering', delayMs: 250, what: { type: 'vanish' } },
+        { at: 10, what: { type: 'recreate' } },
+      ],
+    },
+    { failures: ['node-0 NodeLost'], limits: [] },
+  ],
+  [
+    'a silent watch hides an answer before the plan',
+    {
+      seed: 3310,
+      nodes: [{}],
+      workloads: { db: 1, web: 2 },
+      runs: [{ action: 'Reboot', web: true, onlyIf: true }],
+      incidents: [{ at: 4, what: { type: 'stallWatch', on: 'pods', ms: 140000 } }],
+    },
+    { limits: ['a sound node failed: the watch had not reported it'] },
+  ],
 ])('the promises hold if %s', async (_, schedule, outcome) => {
   expect(await play(schedule)).toMatchObject(outcome);
 });

@@ -37,7 +37,11 @@ function checkCause(world: World, debts: Debts, run: StoredRun, failed: Failed, 
   const { ledger } = world;
   const { nodeID, reason, message } = failed;
   if (hasCause(world, debts, run, failed)) return;
-  const startedAt = Date.parse(run.status?.activeNodes.find((node) => node.nodeID === nodeID)?.startedAt ?? '');
+  // Before the plan, the run asks `onlyIf` of nodes that have not started.
+  const planningSince = run.status?.totalNodes === 0 ? run.metadata.creationTimestamp : undefined;
+  const startedAt = Date.parse(
+    run.status?.activeNodes.find((node) => node.nodeID === nodeID)?.startedAt ?? planningSince ?? '',
+  );
   // A watch that is silent, with no sign of it, looks like a node that does nothing.
   if (ledger.silences.some(({ from, until }) => until - from > RECENT_MS && from < call.sentAt && until > startedAt))
     ledger.excuse(run, nodeID, 'a sound node failed', 'the watch had not reported it');

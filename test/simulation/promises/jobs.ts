@@ -49,6 +49,8 @@ export function watchJobs(world: World): void {
     const { nodeID } = metadataOf(before);
     if (call && (call.late || (startedAt.get(pod.metadata.uid) ?? 0) > (call.watched.pods ?? 0)))
       ledger.excuse(run, nodeID, 'a host command was killed', 'the watch had not reported it');
+    else if (call && ledger.landedLate(before))
+      ledger.excuse(run, nodeID, 'a host command was killed', 'a request landed after it was given up');
     else ledger.breach('a host command runs to its end, once', `${run.metadata.name} killed ${pod.metadata.name}`);
   });
 

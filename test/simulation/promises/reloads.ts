@@ -110,7 +110,9 @@ function checkDrained({ objects, ledger }: World, { run, nodeID, checked, call }
   const breach = (detail: string) =>
     ledger.breach('drained before the reload', `${run.metadata.name} reloaded ${nodeID}, but ${detail}`);
   const cordon = ledger.cordons.get(nodeID);
-  if (!objects.get('nodes', nodeID)?.spec?.unschedulable) {
+  const node = objects.get('nodes', nodeID);
+  // A pod that acts from outside can reboot a machine whose Node is gone, and so is not in service.
+  if (node && !node.spec?.unschedulable) {
     if (cordon?.by && repeatedBy) return excuse(repeatedBy);
     // A dead leader's last write, of a refused trigger, landed while its successor was triggering.
     if (cordon?.by && ledger.lateWriteOf(run, nodeID) > (call.watched.nodereloads ?? 0)) return excuse(LATE_STATUS);
