@@ -14,7 +14,8 @@ function started(run: Run, status: Status): Occurrence[] {
     ({ nodeID }) => nodeID,
   );
   if (nodes.length === 0) return [];
-  const message = `${run.spec.action} of ${count(nodes.length, 'node')}: ${listSome(nodes.sort(), 5)}.`;
+  const what = run.settings.traits.attended ? 'Manual work on' : `${run.spec.action} of`;
+  const message = `${what} ${count(nodes.length, 'node')}: ${listSome(nodes.sort(), 5)}.`;
   const command = `${pluginCommand('status', run)} --watch`;
   return [{ event: 'Started', key: '', reason: 'Started', message, command }];
 }
@@ -35,7 +36,8 @@ function ended(run: Run, { phase, reason, message, totalNodes, cancelled, finish
   // A run that is cancelled before it has a plan was never announced.
   if (reason === 'NothingToDo' || (phase === 'Cancelled' && totalNodes === 0)) return [];
   const mayRetry = phase === 'Failed' && totalNodes > 0 && !cancelled;
-  const command = pluginCommand(mayRetry ? 'retry' : 'status', run);
+  // A deleted run is gone by the time that anyone reads this.
+  const command = run.deleting ? 'kubectl nodereload status' : pluginCommand(mayRetry ? 'retry' : 'status', run);
   return [{ event: phase, key: finishedAt, reason, message, command }];
 }
 

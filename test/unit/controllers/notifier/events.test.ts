@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { describe, expect, test } from '@jest/globals';
+import { runNews } from '../../../../src/machines/notifier/run-news.ts';
 import { EVENTS } from '../../../../src/model/notifications.ts';
-import { at, completed, draining, failed, pending } from '../../cli/support.ts';
+import { at, completed, draining, failed, pending, runOf } from '../../cli/support.ts';
 import { Bench, receiver } from './support.ts';
 
 const planned = { pendingNodes: [pending('a'), pending('b')] };
@@ -239,4 +240,13 @@ describe('history is not replayed', () => {
     await bench.start();
     expect(bench.requests).toEqual([]);
   });
+});
+
+test('the command in the last message of a deleted run does not name that run', () => {
+  const cancelled = { ...planned, phase: 'Cancelled', finishedAt: at(1) };
+  const lastCommand = (metadata) => runNews(runOf({}, cancelled, metadata), undefined, 0).notifications.at(-1).command;
+  expect([lastCommand({}), lastCommand({ deletionTimestamp: at(1) })]).toEqual([
+    'kubectl nodereload status kernel -n ops',
+    'kubectl nodereload status',
+  ]);
 });
