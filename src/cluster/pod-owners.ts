@@ -1,5 +1,5 @@
 import { keyOf } from '../kube/cache/store.ts';
-import type { OwnerFacts } from '../model/pods.ts';
+import { type OwnerFacts, shortID } from '../model/pods.ts';
 import { type Caches, WORKLOAD_KINDS } from './caches/caches.ts';
 import type { CachedJob } from './caches/jobs.ts';
 import type { CachedPod } from './caches/pods.ts';
@@ -59,9 +59,9 @@ export function ownerFacts(caches: Caches, id: string): OwnerFacts {
       return deleting ? [] : { ...rest, name: `${kind} ${namespace}/${name}`, revision: latest };
     }),
   );
-  const losses = caches.nodes.byIndex('awaits', id).map(({ name, cordoned, podRecord }) => {
+  const losses = caches.nodes.byIndex('awaits', id).map(({ name, uid, cordoned, podRecord }) => {
     const { lost = 0, ready = 0 } = podRecord?.workloads.find((entry) => entry.id === id) ?? {};
-    return { nodeID: name, cordoned, lost, ready };
+    return { nodeID: name, id: shortID(uid), cordoned, lost, ready };
   });
   return { workload, losses, pods: caches.pods.byIndex('ownerID', id) };
 }

@@ -22,6 +22,8 @@ const workload = z.object({
   /** When its youngest pod was created, and which of that second's pods were not Ready. */
   youngest: z.string(),
   unready: ids,
+  /** By Node: the pods that its own drain had lost, and that were replaced by then. */
+  replaced: z.record(z.string(), z.int()).optional(),
   /** Absent for an owner that we cannot read. */
   revision: z.string().optional(),
 });

@@ -8,7 +8,7 @@ import { type Drain, isTakenOn } from './drain.ts';
 import type { Recovery } from './recovery.ts';
 
 /** With these, the record of the fullest Node stays far below the 256 KiB that its annotations may take. */
-const MOST = { entries: 250, unready: 8, nameBytes: 100 };
+const MOST = { entries: 250, unready: 8, replaced: 16, nameBytes: 100 };
 
 function isAwaitable({ ready, terminating, noWait }: Pod): boolean {
   return ready && !terminating && !noWait;
@@ -28,18 +28,41 @@ function daemonsOn({ pods, owner }: NodePodFacts): DaemonRecord[] {
     });
 }
 
-function workloadOf(id: string, { namespace, owner = '' }: Pod, { workload, pods }: OwnerFacts): WorkloadRecord {
+/**
+ * The pods that another Node's drain has taken from an owner since `entry` was recorded. That leaves out those that it
+ * has yet to evict, and those that it had evicted by then, whether or not they had been replaced.
+ */
+export function lostSince(
+  entry: Pick<WorkloadRecord, 'ready' | 'replaced'>,
+  loss: OwnerFacts['losses'][number],
+  ready: Pod[],
+): number {
+  const toCome = ready.filter(({ nodeName }) => nodeName === loss.nodeID).length;
+  const earlier = Math.max(0, loss.ready - entry.ready) + (entry.replaced?.[loss.id] ?? 0);
+  return Math.max(0, loss.lost - toCome - earlier);
+}
+
+function workloadOf(
+  id: string,
+  { namespace, owner = '' }: Pod,
+  { workload, pods, losses }: OwnerFacts,
+): WorkloadRecord {
   const live = pods.filter(isLive);
+  const ready = live.filter((pod) => pod.ready);
+  const replaced = losses
+    .map((loss) => [loss.id, lostSince({ ready: ready.length }, loss, ready)] as const)
+    .filter(([, count]) => count > 0);
   const youngest = live.reduce((latest, { createdAt = '' }) => (createdAt > latest ? createdAt : latest), '');
-  const unready = live.filter(({ ready, createdAt }) => !ready && createdAt === youngest);
+  const unready = live.filter((pod) => !pod.ready && pod.createdAt === youngest);
   return {
     id,
     name: clip(owner.replace('/', ` ${namespace}/`), MOST.nameBytes),
     lost: 0,
-    ready: live.filter(({ ready }) => ready).length,
+    ready: ready.length,
     live: live.length,
     youngest,
     unready: unready.slice(0, MOST.unready).map(({ uid }) => shortID(uid)),
+    replaced: replaced.length > 0 ? Object.fromEntries(replaced.slice(0, MOST.replaced)) : undefined,
     revision: workload?.revision,
   };
 }

@@ -6,7 +6,7 @@ import type { Placement } from '../../model/placement.ts';
 import type { DaemonRecord, WorkloadRecord } from '../../model/pod-record.ts';
 import { type NodePodFacts, type OwnerFacts, type Pod, shortID } from '../../model/pods.ts';
 import type { Run } from '../../model/run.ts';
-import { isLive } from './pod-record.ts';
+import { isLive, lostSince } from './pod-record.ts';
 
 /** How long a missing pod is waited for, where no owner that we can read says that it is wanted. */
 const GRACE_MS = 60_000;
@@ -79,16 +79,8 @@ function shortfallOf(
     ({ terminating, nodeName }) =>
       terminating && nodeName && isOthers(nodeName) && !drained.some((loss) => loss.nodeID === nodeName),
   );
-  // Pods that another drain evicted before this node's record was made are not in that record, so they are left out.
-  // So are those that it has yet to evict.
-  const lostSince = (loss: OwnerFacts['losses'][number]): number =>
-    Math.max(
-      0,
-      loss.lost -
-        Math.max(0, loss.ready - entry.ready) -
-        ready.filter(({ nodeName }) => nodeName === loss.nodeID).length,
-    );
-  const isShort = unscheduled.length + missing > drained.reduce((total, loss) => total + lostSince(loss), stuck.length);
+  const theirs = drained.reduce((total, loss) => total + lostSince(entry, loss, ready), stuck.length);
+  const isShort = unscheduled.length + missing > theirs;
   if (starting.length === 0 && !isShort) return undefined;
   return { unschedulable: isShort ? unscheduled.flatMap(({ unschedulable }) => unschedulable ?? []) : [] };
 }
