@@ -168,7 +168,7 @@ export interface World {
   now: number;
   /** The caches cannot be trusted. */
   cachesStale?: Problem;
-  /** When the last outage of the controller ended: a restart, a failed watch or a failed status write. */
+  /** When the last outage of the controller ended: a restart, a failed watch or status write, or missing credentials. */
   watchingSince: number;
   /** When some target turns healthy by time alone. */
   changesAt?: number;

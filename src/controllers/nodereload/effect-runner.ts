@@ -56,6 +56,8 @@ export function turnOf({ nodeID, attempt, startedAt, step }: ActiveNode): string
  * went until the machine has observed it. Losing that memory is safe: the effect is asked for again.
  */
 export class EffectRunner {
+  /** Until when missing credentials have kept the run from seeing its nodes. */
+  lockedOutUntil = 0;
   private readonly limit = pLimit(EFFECTS_AT_ONCE);
   private readonly running = new Map<string, Promise<void>>();
   private readonly backoffs = new Map<string, Map<Effect['type'], Backoff>>();
@@ -176,6 +178,8 @@ export class EffectRunner {
     const delayMs = Math.max(problem.retryAfterMs ?? 0, backoffMs(failures, BACKOFF[problem.class], random));
     backoffs.set(effect.type, { problem, failures, retryAt: clock.now() + delayMs, deferred: error === undefined });
     this.backoffs.set(key, backoffs);
+    if (problem.reason === 'CredentialsMissing')
+      this.lockedOutUntil = Math.max(this.lockedOutUntil, clock.now() + delayMs);
     onProblem(effect, problem, error);
   }
 }

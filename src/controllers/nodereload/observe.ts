@@ -37,10 +37,11 @@ export class Observer {
     const { cluster, actions, jobs } = this.toolkit;
     const { runner } = memory;
     const { target } = actions[run.spec.action];
+    const now = cluster.clock.now();
     return {
-      now: cluster.clock.now(),
+      now,
       cachesStale: this.cachesStale,
-      watchingSince: Math.max(this.watchingSince, memory.writeFailedAt ?? 0),
+      watchingSince: Math.max(this.watchingSince, memory.writeFailedAt ?? 0, Math.min(now, runner.lockedOutUntil)),
       changesAt: target.changesAt?.(run),
       busy: runner.busy,
       candidates: lookup(memory.candidates, runner.problemOf('FindCandidates')),

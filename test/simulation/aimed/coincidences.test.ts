@@ -5,6 +5,39 @@ import type { Schedule } from '../schedule.ts';
 
 test.each<[string, Schedule, Record<string, unknown>]>([
   [
+    "a held Node's lost pod was replaced before another Node's drain took it",
+    {
+      seed: 2656,
+      nodes: [{}, { conduct: 'breaksPods' }],
+      workloads: { db: 1, web: 0, mayDisrupt: 1, agent: {} },
+      runs: [
+        { action: 'Reboot', nodes: [0, 1], maxUnavailable: 2, after: true, windows: true },
+        { action: 'Reboot', stages: 'soak' },
+        { action: 'Reboot' },
+      ],
+      incidents: [
+        { at: 12, what: { type: 'freeze' } },
+        { at: 8, what: { type: 'deny', of: 'jobs' } },
+        { at: 33, what: { type: 'crashAfter', on: 'nodereloads', ms: 15000 } },
+      ],
+    },
+    { limits: [] },
+  ],
+  [
+    'the Secret is missing from a crash before the trigger until after its deadline',
+    {
+      seed: 8845,
+      nodes: [{}, {}, {}],
+      workloads: { db: 2, web: 2 },
+      runs: [{ action: 'Instaclustr' }],
+      incidents: [
+        { at: 26, what: { type: 'crashAfter', on: 'write', ms: 3000 } },
+        { at: 4, delayMs: 1500, what: { type: 'loseSecret', ms: 140000 } },
+      ],
+    },
+    { phases: ['Succeeded'], reloads: 3, limits: [] },
+  ],
+  [
     'a refusal outlives the write that took its trigger back',
     {
       seed: 486,
