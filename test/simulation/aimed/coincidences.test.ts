@@ -17,7 +17,7 @@ test.each<[string, Schedule, Record<string, unknown>]>([
       ],
       incidents: [
         { at: 12, what: { type: 'freeze' } },
-        { at: 8, what: { type: 'deny', of: 'jobs' } },
+        { at: 8, what: { type: 'deny', of: 'jobs', answer: 500 } },
         { at: 33, what: { type: 'crashAfter', on: 'nodereloads', ms: 15000 } },
       ],
     },
