@@ -5,6 +5,21 @@ import type { Schedule } from '../schedule.ts';
 
 test.each<[string, Schedule, Record<string, unknown>]>([
   [
+    'a rescue pod outlives its Job and its Node',
+    {
+      seed: 5451,
+      workloads: { db: 1, web: 0 },
+      repairMs: 30000,
+      incidents: [
+        { at: 0, step: 'Triggering', what: { type: 'skip' } },
+        { at: 0, step: 'Reloading', what: { type: 'crashBefore', on: 'write', ms: 100 } },
+      ],
+      nodes: [{ conduct: 'hangs' }, {}],
+      runs: [{ action: 'Reboot', nodes: [0, 1], rescue: true }],
+    },
+    { limits: [] },
+  ],
+  [
     "a held Node's lost pod was replaced before another Node's drain took it",
     {
       seed: 2656,

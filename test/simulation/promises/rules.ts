@@ -4,9 +4,8 @@ import { TRAITS } from '../../../src/api/nodereload/traits.ts';
 import { appOf } from '../world/apps.ts';
 import { isControlPlane } from '../world/hosts.ts';
 import { isOutside } from '../world/kubelets.ts';
-import { type Call, hasEnded, holderOf, type Objects, ownerOf, type Pod, type StoredRun } from '../world/objects.ts';
+import { type Call, hasEnded, holderOf, type Objects, type Pod, type StoredRun } from '../world/objects.ts';
 import type { World } from '../world/world.ts';
-import { metadataOf } from './ledger.ts';
 import type { Cause } from './limits.ts';
 import { isFrozen, overCap } from './policies.ts';
 import { committedIn, planOf, startedIn, triggeredIn } from './runs.ts';
@@ -92,8 +91,8 @@ export function holdsIn({ objects }: World, scope: string): Hold[] {
 
 /** The Node that this pod acts on still exists. */
 function hasTarget(objects: Objects, pod: Pod): boolean {
-  const job = objects.list('jobs').find(({ metadata }) => metadata.uid === ownerOf(pod)?.uid);
-  return !job || objects.get('nodes', metadataOf(job).nodeID) !== undefined;
+  const nodeID = pod.spec?.containers[0]?.env?.find(({ name }) => name === 'NODE_ID')?.value;
+  return nodeID === undefined || objects.get('nodes', nodeID) !== undefined;
 }
 
 function limitOf({ spec: { maxUnavailable }, status }: StoredRun): number {
