@@ -38,7 +38,7 @@ const FINAL_REFUSALS: Partial<Record<Refusal['cause'], Failure['reason']>> = {
   NotFound: 'NodeNotFound',
 };
 
-const AFTER_RELOAD: Step[] = ['Settling', 'AfterHook', 'Verifying', 'Recovering'];
+const AFTER_RELOAD: Step[] = ['Settling', 'AfterHook', 'Verifying', 'Recovering', 'Rechecking'];
 
 /** The facts of one node, with what they mean. */
 export interface Assessment extends NodeFacts, Verdict {

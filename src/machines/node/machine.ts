@@ -220,7 +220,7 @@ export const nodeMachine = setup({
     ]),
     Rechecking: on([
       ...triggered,
-      { guard: 'unhealthy', target: 'Verifying', actions: update('startWait') },
+      { guard: 'relapsed', target: 'Verifying', actions: update('startWait') },
       { guard: 'notNeeded', target: 'Releasing', actions: update('complete') },
       fails('needed', 'failStillNeeded'),
       stays('checkInterrupted', 'startCheck'),

@@ -1,6 +1,6 @@
 import { shortID } from '../../../model/pods.ts';
 import type { NodeArgs } from '../input.ts';
-import { healthy, pastDeadline, recovered } from './predicates.ts';
+import { pastDeadline, recovered } from './predicates.ts';
 
 const isUnchecked = ({ context, event: { spec, facts } }: NodeArgs): boolean =>
   spec.onlyIf !== undefined &&
@@ -21,7 +21,8 @@ export const onlyIfGuards = {
     const { asked, answer } = args.event.facts.need ?? {};
     return answer?.need === 'unknown' || (!asked && pastDeadline(args));
   },
-  unhealthy: (args: NodeArgs): boolean => !healthy(args),
+  /** The Node or its pods have broken while the check ran. */
+  relapsed: (args: NodeArgs): boolean => !recovered(args),
   checkInterrupted: (args: NodeArgs): boolean =>
     !args.event.facts.need?.asked && Date.parse(args.context.deadline ?? '') <= args.event.watchingSince,
 };
