@@ -138,6 +138,7 @@ export class Network {
       case 'serverError':
         return reply(() => exchange.refuse(500));
       case 'forbidden':
+        this.world.ledger.forbiddenAt = this.world.clock.now;
         return reply(() => exchange.refuse(403));
       case 'conflict':
         exchange.interfere?.();

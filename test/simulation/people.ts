@@ -173,3 +173,16 @@ export function fixAll(world: World): void {
     if (run.spec.stages && !run.spec.approvedStages) edit(world, run, { approvedStages: ['rest'] });
   }
 }
+
+/** After its drained hook a node waits a day for a blocking pod, which is longer than a schedule lasts. */
+export function endAwaitedPods({ objects, workloads }: World): boolean {
+  const awaiting = objects
+    .list('nodereloads')
+    .flatMap(({ status }) => status?.activeNodes ?? [])
+    .filter(({ step, committed }) => step === 'AwaitingPods' && committed);
+  const pods = workloads
+    .podsOf('blocking')
+    .filter((pod) => awaiting.some(({ nodeID }) => nodeID === pod.spec?.nodeName));
+  for (const pod of pods) objects.remove('pods', pod);
+  return pods.length > 0;
+}

@@ -1,6 +1,6 @@
 import type { Step } from '../../src/api/nodereload/steps.ts';
 import { attend } from './attendants.ts';
-import { createPolicy, createRun, fixAll, perform } from './people.ts';
+import { createPolicy, createRun, endAwaitedPods, fixAll, perform } from './people.ts';
 import { checkAllGone, checkAtRest } from './promises/at-rest.ts';
 import { Breach } from './promises/breach.ts';
 import type { Limit } from './promises/limits.ts';
@@ -110,7 +110,7 @@ export async function play(schedule: Schedule, world = prepare(schedule)): Promi
   director.release(0);
   simulation.start();
   do await simulation.rest();
-  while (director.hurry());
+  while (director.hurry() || endAwaitedPods(world));
   director.stop();
   checkAtRest(world);
   const cordoned = objects.list('nodes').flatMap(({ metadata, spec }) => (spec?.unschedulable ? metadata.name : []));

@@ -5,6 +5,82 @@ import type { Schedule } from '../schedule.ts';
 
 test.each<[string, Schedule, Record<string, unknown>]>([
   [
+    'a broken DaemonSet pod shows only while the Node is checked again',
+    {
+      seed: 9628,
+      nodes: [{}, { conduct: 'breaksPods' }, {}],
+      workloads: { db: 1, web: 0, agent: {} },
+      runs: [
+        { action: 'Job', nodes: [1], onlyIf: true },
+        { action: 'Job', nodes: [0], at: 0 },
+      ],
+      lagMs: { pods: 2500 },
+      incidents: [],
+    },
+    { failures: ['node-1 ReloadTimeout'] },
+  ],
+  [
+    'a blocking pod lands after the drained hook',
+    {
+      seed: 2235,
+      nodes: [{}, {}],
+      workloads: { db: 1, web: 0 },
+      runs: [{ action: 'Reboot', nodes: [0, 1], gates: true, drained: true }],
+      lagMs: {},
+      incidents: [
+        { at: 0, step: 'Triggering', what: { type: 'lateWrite', on: 'jobs', ms: 3000 } },
+        { at: 0, step: 'Triggering', what: { type: 'deny', of: 'jobs', answer: 400, ms: 100 } },
+        { at: 0, step: 'Triggering', node: 0, run: 0, what: { type: 'landBlockingPod', ms: 100 } },
+      ],
+    },
+    { phases: ['Succeeded'], reloads: 2 },
+  ],
+  [
+    'a deleted run is refused its trigger after the drained hook',
+    {
+      seed: 8390,
+      nodes: [{ cordoned: true }],
+      workloads: { db: 1, web: 0 },
+      runs: [{ action: 'Reboot', drained: true }],
+      lagMs: {},
+      incidents: [
+        { at: 0, delayMs: 1500, node: 0, run: 0, what: { type: 'delete', ms: 100 } },
+        { at: 0, step: 'Triggering', node: 0, run: 0, what: { type: 'forbidden', on: 'write', ms: 100 } },
+      ],
+    },
+    { failures: ['node-0 ReloadTimeout'] },
+  ],
+  [
+    'a person cordons the only Node that could reboot another',
+    {
+      seed: 3108,
+      nodes: [{}, {}],
+      workloads: { db: 1, web: 0 },
+      runs: [
+        { action: 'Reboot', nodes: [0], flipDrain: true, outside: true },
+        { action: 'Reboot', nodes: [1], flipDrain: true, before: true },
+      ],
+      lagMs: {},
+      incidents: [{ at: 17, step: 'Triggering', node: 0, run: 0, what: { type: 'cordon', ms: 100 } }],
+    },
+    { failures: ['node-0 ReloadTimeout'] },
+  ],
+  [
+    'a late request hides the operation that replaced it',
+    {
+      seed: 7165,
+      nodes: [{}],
+      workloads: { db: 1, web: 0 },
+      runs: [{ action: 'Instaclustr' }],
+      lagMs: {},
+      incidents: [
+        { at: 1, node: 0, run: 0, what: { type: 'slowReply', on: 'instaclustr', ms: 15000 } },
+        { at: 0, node: 0, run: 0, what: { type: 'crashDuring', on: 'instaclustr', ms: 15000 } },
+      ],
+    },
+    { reloads: 2 },
+  ],
+  [
     'a rescue pod outlives its Job and its Node',
     {
       seed: 5451,

@@ -49,7 +49,19 @@ function checkCause(world: World, debts: Debts, run: StoredRun, failed: Failed, 
     ledger.excuse(run, nodeID, 'a sound node failed', 'the watch had not reported it');
   else if (ledger.lateWriteOf(run, nodeID))
     ledger.excuse(run, nodeID, 'a sound node failed', 'a status write landed after it was given up');
+  else if (run.spec.action === 'Instaclustr' && wasReloadedTwice(world, run, nodeID))
+    ledger.excuse(run, nodeID, 'a sound node failed', 'a request landed after it was given up');
   else ledger.breach('no needless failure', `${run.metadata.name} failed ${nodeID} (${reason}): ${message}`);
+}
+
+/** The second operation hides the end of the first. */
+function wasReloadedTwice({ ledger }: World, run: StoredRun, nodeID: string): boolean {
+  return ledger.reloadsOf(run, nodeID).filter(({ attempt }) => attempt === run.status?.attempt).length > 1;
+}
+
+/** A person has cordoned it. */
+function isClosed({ ledger }: World, { metadata, spec }: Node): boolean {
+  return spec?.unschedulable === true && !ledger.cordons.get(metadata.name)?.by;
 }
 
 function hasCause(world: World, debts: Debts, run: StoredRun, { nodeID, reason }: Failed): boolean {
@@ -104,7 +116,10 @@ function hasCause(world: World, debts: Debts, run: StoredRun, { nodeID, reason }
         // A pod that acts from outside depends on the other Nodes.
         (run.spec.action === 'Reboot' &&
           run.spec.podTemplate !== undefined &&
-          ledger.troubled.size + ledger.goneAt.size > 0) ||
+          (ledger.troubled.size + ledger.goneAt.size > 0 ||
+            objects.list('nodes').every((node) => node.metadata.name === nodeID || isClosed(world, node)))) ||
+        // A deleted run does not wait for a permission.
+        (run.metadata.deletionTimestamp !== undefined && isRecent(ledger.forbiddenAt)) ||
         Object.values(webhooks.refusedAt).some((at) => clock.now - at < 4 * RECENT_MS) ||
         // A pod's replacement may land on any Node, or find none.
         (onPods && (ledger.troubled.size > 0 || wasDown(nodeID.split('-')[0] ?? ''))) ||
@@ -116,10 +131,10 @@ function hasCause(world: World, debts: Debts, run: StoredRun, { nodeID, reason }
 }
 
 /** People have removed the app that the agent needs, or have cordoned every Node that it could run on. */
-function hasNoWeb({ objects, ledger, workloads }: World): boolean {
+function hasNoWeb(world: World): boolean {
+  const { objects, workloads } = world;
   const pods = workloads.podsOf('web');
-  const isClosed = ({ metadata, spec }: Node) => spec?.unschedulable && !ledger.cordons.get(metadata.name)?.by;
-  return pods.length === 0 || (!pods.some(isReady) && objects.list('nodes').every(isClosed));
+  return pods.length === 0 || (!pods.some(isReady) && objects.list('nodes').every((node) => isClosed(world, node)));
 }
 
 /** A run that was deleted by force rebooted the Node while this one asked it. No run is left to wait for. */

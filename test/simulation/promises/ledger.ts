@@ -89,6 +89,8 @@ export class Ledger {
   readonly onReload: ((reload: Reload) => void)[] = [];
   readonly onEviction: ((run: StoredRun, pod: Pod, call: Call) => void)[] = [];
   watchBroke = false;
+  /** When the controller was last told that it lacks a permission. */
+  forbiddenAt = -Infinity;
   /** The world was loaded from a fixture, so some of its past is unknown. */
   restored = false;
   /** Each answer of yes that a host gave to a check. */
