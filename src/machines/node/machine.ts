@@ -92,7 +92,7 @@ export const nodeMachine = setup({
     BeforeHook: on([
       ...untriggered,
       { guard: 'hookDone', target: 'Cordoning', actions: update('startDrain') },
-      stays('interrupted', 'extendHook'),
+      stays('hookInterrupted', 'extendHook'),
       fails('hookFailed', 'failHook'),
     ]),
     Cordoning: on([
@@ -147,7 +147,7 @@ export const nodeMachine = setup({
     DrainedHook: on([
       ...triggered,
       { guard: 'hookDone', target: 'Preparing', actions: update('clearDeadline') },
-      stays('interrupted', 'extendHook'),
+      stays('hookInterrupted', 'extendHook'),
       fails('hookFailed', 'failHook'),
     ]),
     Triggering: on([
@@ -198,7 +198,7 @@ export const nodeMachine = setup({
     AfterHook: on([
       ...triggered,
       { guard: 'hookDoneAndHealthy', target: 'Verifying', actions: update('startWait') },
-      stays('interrupted', 'extendHook'),
+      stays('hookInterrupted', 'extendHook'),
       fails('hookDoneButUnhealthy', 'failUnhealthy'),
       fails('hookFailed', 'failHook'),
     ]),

@@ -5,6 +5,18 @@ import type { Schedule } from '../schedule.ts';
 
 test.each<[string, Schedule, Record<string, unknown>]>([
   [
+    'an outage outlasts the hook of a node at Instaclustr',
+    {
+      seed: 6064,
+      nodes: [{}],
+      workloads: { db: 1, web: 0 },
+      runs: [{ action: 'Instaclustr', nodes: [0], after: true }],
+      lagMs: {},
+      incidents: [{ at: 0, step: 'AfterHook', node: 0, run: 0, what: { type: 'crash', ms: 140000 } }],
+    },
+    { phases: ['Succeeded'], reloads: 1 },
+  ],
+  [
     'a broken DaemonSet pod shows only while the Node is checked again',
     {
       seed: 9628,

@@ -1,3 +1,4 @@
+import { fairEnd } from '../clocks.ts';
 import type { NodeArgs } from '../input.ts';
 import { awaitsOutput, givesUp, healthy, pastDeadline } from './predicates.ts';
 
@@ -5,6 +6,8 @@ export const hookGuards = {
   hookDone: ({ event }: NodeArgs): boolean => event.facts.hook.state === 'done',
   hookDoneAndHealthy: (args: NodeArgs): boolean => args.event.facts.hook.state === 'done' && healthy(args),
   hookDoneButUnhealthy: (args: NodeArgs): boolean => args.event.facts.hook.state === 'done' && pastDeadline(args),
+  hookInterrupted: (args: NodeArgs): boolean =>
+    Date.parse(args.context.deadline ?? '') < fairEnd(args, args.event.settings.nodeTimeoutMs),
   hookFailed: (args: NodeArgs): boolean => {
     const { hook, hookJob, rejection } = args.event.facts;
     return (
