@@ -50,7 +50,7 @@ export async function findPlanned<Raw, T extends Cached>(
   return cached();
 }
 
-/** The run with its whole pod templates, which never change. */
+/** The run with its whole pod templates, which never change. It is not written through, since the cache would cut them. */
 export async function withTemplates(client: KubeClient, run: Run): Promise<Run> {
   const raw = await client.get<RawRun>(NODE_RELOADS, { namespace: run.namespace, name: run.name });
   const live = raw && readRun(raw);

@@ -5,11 +5,20 @@ import type { CachedJob } from './caches/jobs.ts';
 import type { CachedPod } from './caches/pods.ts';
 import type { CachedWorkload } from './caches/workloads.ts';
 
-/** An owner is written `Kind/name`. One that is being deleted recreates nothing, and counts as gone. */
-export function workloadOf(caches: Caches, namespace: string, owner: string | undefined): CachedWorkload | undefined {
+/** An owner is written `Kind/name`. */
+export function cachedWorkload(
+  caches: Caches,
+  namespace: string,
+  owner: string | undefined,
+): CachedWorkload | undefined {
   const [kindName, name = ''] = owner?.split('/') ?? [];
   const kind = WORKLOAD_KINDS.find((known) => known === kindName);
-  const workload = kind && caches.workloads[kind].get(keyOf({ namespace, name }));
+  return kind && caches.workloads[kind].get(keyOf({ namespace, name }));
+}
+
+/** An owner that is being deleted recreates nothing, and counts as gone. */
+export function workloadOf(caches: Caches, namespace: string, owner: string | undefined): CachedWorkload | undefined {
+  const workload = cachedWorkload(caches, namespace, owner);
   return workload?.deleting ? undefined : workload;
 }
 

@@ -53,7 +53,8 @@ export class Watches {
       running.controllers.push(controller);
       return (running.ready ??= this.bringUpToDate(running, watch, warm !== undefined));
     });
-    if (this.problemFor(controller)) controller.setCachesStale(this.problemFor(controller));
+    const problem = this.problemFor(controller);
+    if (problem) controller.setCachesStale(problem);
     await Promise.all(caches);
   }
 

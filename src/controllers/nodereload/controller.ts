@@ -1,3 +1,4 @@
+import { earliest } from '../../api/duration.ts';
 import { isFinished } from '../../api/nodereload/status.ts';
 import { type Watch, watchesOf } from '../../cluster/caches/caches.ts';
 import { problemOf } from '../../cluster/problems.ts';
@@ -103,9 +104,9 @@ export class RunController implements Controller {
   }
 
   private schedule(key: string, { wakeAt, wrote = [] }: Result): void {
-    const times = wakeAt.filter((time) => time !== undefined);
-    if (times.length === 0) this.queue.cancelTimer(key);
-    else this.queue.addAfter(key, Math.min(...times) - this.context.cluster.clock.now());
+    const time = earliest(wakeAt);
+    if (time === undefined) this.queue.cancelTimer(key);
+    else this.queue.addAfter(key, time - this.context.cluster.clock.now());
     if (wrote.length > BATCH.aboveNodes)
       this.queue.holdOff(key, Math.min(BATCH.mostMs, wrote.length * BATCH.msPerNode));
   }

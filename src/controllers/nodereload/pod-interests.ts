@@ -1,6 +1,6 @@
 import type { Baseline } from '../../api/nodereload/status.ts';
-import { type Caches, WORKLOAD_KINDS } from '../../cluster/caches/caches.ts';
-import { statefulSetNamed } from '../../cluster/pod-owners.ts';
+import type { Caches } from '../../cluster/caches/caches.ts';
+import { cachedWorkload, statefulSetNamed } from '../../cluster/pod-owners.ts';
 import { keyOf } from '../../kube/cache/store.ts';
 import type { RunRef } from '../../model/run.ts';
 
@@ -40,9 +40,7 @@ export class PodInterests {
   /** A workload and its own owner, such as a ReplicaSet and its Deployment. */
   withOwner(namespace: string, workload: string | undefined): string[] {
     if (workload === undefined) return [];
-    const [kindName, name = ''] = workload.split('/');
-    const kind = WORKLOAD_KINDS.find((known) => known === kindName);
-    const owner = kind && this.caches.workloads[kind].get(keyOf({ namespace, name }))?.owner;
+    const owner = cachedWorkload(this.caches, namespace, workload)?.owner;
     return owner ? [workload, owner] : [workload];
   }
 }

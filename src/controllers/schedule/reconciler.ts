@@ -63,8 +63,9 @@ export class ScheduleReconciler {
 
   /** Lets go of the runs whose schedule is gone, so that the garbage collector can delete them. */
   async sweep(key: string): Promise<void> {
-    const owners = this.context.cluster.caches.schedules.withKey(key).map(({ uid }) => uid);
-    const orphans = this.runsWith(key).filter((run) => !owners.includes(run.schedule?.uid ?? ''));
+    const { caches } = this.context.cluster;
+    const owners = caches.schedules.withKey(key).map(({ uid }) => uid);
+    const orphans = caches.runs.ofSchedule(key).filter((run) => !owners.includes(run.schedule?.uid ?? ''));
     await settleAll(orphans.map((run) => this.removeFinalizer(run)));
   }
 
@@ -72,16 +73,12 @@ export class ScheduleReconciler {
     this.failures.delete(uid);
   }
 
-  private runsWith(key: string): StoredRun[] {
-    return this.context.cluster.caches.runs.ofSchedule(key);
-  }
-
   private decide(schedule: Schedule): ScheduleDecision {
     const { caches, clock } = this.context.cluster;
     const failure = this.failures.get(schedule.uid);
     return advanceSchedule(schedule, {
       now: clock.now(),
-      runs: this.runsWith(scheduleKey(schedule)),
+      runs: caches.runs.ofSchedule(scheduleKey(schedule)),
       isTaken: (name) => caches.runs.get(keyOf({ namespace: schedule.namespace, name })) !== undefined,
       holdsNode: (run) => caches.nodes.byIndex('heldBy', formatRunRef(run)).length > 0,
       failure: failure && { name: failure.name, problem: problemOf(failure.error) },

@@ -1,13 +1,11 @@
-import { fairEnd } from '../clocks.ts';
 import type { NodeArgs } from '../input.ts';
-import { awaitsOutput, givesUp, healthy, pastDeadline } from './predicates.ts';
+import { awaitsOutput, givesUp, healthy, lostTime, pastDeadline } from './predicates.ts';
 
 export const hookGuards = {
   hookDone: ({ event }: NodeArgs): boolean => event.facts.hook.state === 'done',
   hookDoneAndHealthy: (args: NodeArgs): boolean => args.event.facts.hook.state === 'done' && healthy(args),
   hookDoneButUnhealthy: (args: NodeArgs): boolean => args.event.facts.hook.state === 'done' && pastDeadline(args),
-  hookInterrupted: (args: NodeArgs): boolean =>
-    Date.parse(args.context.deadline ?? '') < fairEnd(args, args.event.settings.nodeTimeoutMs),
+  hookInterrupted: lostTime,
   hookFailed: (args: NodeArgs): boolean => {
     const { hook, hookJob, rejection } = args.event.facts;
     return (

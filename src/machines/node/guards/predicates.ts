@@ -3,6 +3,7 @@ import type { JobRole } from '../../../api/constants.ts';
 import type { JobStatus } from '../../../model/jobs.ts';
 import { isOpen } from '../../proofs/job-progress.ts';
 import type { Assessment } from '../assess.ts';
+import { fairEnd } from '../clocks.ts';
 import type { NodeArgs } from '../input.ts';
 import { isRecordStale } from '../pod-record.ts';
 
@@ -62,4 +63,9 @@ export function hasOurCordon({ hold }: Assessment): boolean {
 export function clockOfWait(args: NodeArgs): 'waitingSince' | 'blockedSince' | undefined {
   if (waitsForUser(args)) return undefined;
   return args.event.facts.obstacle?.eviction ? 'waitingSince' : 'blockedSince';
+}
+
+/** An outage of the controller has taken some of the step's time. */
+export function lostTime(args: NodeArgs): boolean {
+  return Date.parse(args.context.deadline ?? '') < fairEnd(args, args.event.settings.nodeTimeoutMs);
 }

@@ -1,7 +1,7 @@
 import { isCommitted } from '../../../api/nodereload/status.ts';
 import { hasFinished } from '../../../model/pods.ts';
 import { hasRun } from '../../proofs/job-progress.ts';
-import { fairEnd, rescuesAt, suspicionEndsAt } from '../clocks.ts';
+import { rescuesAt, suspicionEndsAt } from '../clocks.ts';
 import type { NodeArgs } from '../input.ts';
 import {
   awaitsOutput,
@@ -9,6 +9,7 @@ import {
   gone,
   healthy,
   isHung,
+  lostTime,
   openOutsideJobs,
   pastDeadline,
   waitsForUser,
@@ -36,9 +37,7 @@ export const reloadGuards = {
     args.context.removing
       ? !args.event.facts.target?.removal
       : healthy(args) && Boolean(args.event.facts.target?.removal),
-  interrupted: (args: NodeArgs): boolean =>
-    args.event.facts.progress.state !== 'unknown' &&
-    Date.parse(args.context.deadline ?? '') < fairEnd(args, args.event.settings.nodeTimeoutMs),
+  interrupted: (args: NodeArgs): boolean => args.event.facts.progress.state !== 'unknown' && lostTime(args),
   /** Its deadline passed during an outage, with no trace of the trigger. A late request could no longer act. */
   intentExpired: ({ context, event }: NodeArgs): boolean =>
     event.facts.progress.state === 'absent' && Date.parse(context.deadline ?? '') <= event.watchingSince,
