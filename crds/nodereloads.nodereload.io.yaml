@@ -1025,6 +1025,9 @@ spec:
                       held:
                         description: It failed after its trigger, and stays held until it completes or is skipped.
                         type: boolean
+                      alone:
+                        description: Beside other drains its own left no room for an admission webhook, so it is drained by itself.
+                        type: boolean
                   description: Nodes yet to start, in order.
                 activeNodes:
                   type: array
@@ -1054,6 +1057,9 @@ spec:
                       held:
                         description: It failed after its trigger, and stays held until it completes or is skipped.
                         type: boolean
+                      alone:
+                        description: Beside other drains its own left no room for an admission webhook, so it is drained by itself.
+                        type: boolean
                       step:
                         type: string
                         description: "The state of its machine. One of: Holding, Checking, BeforeHook, Cordoning, AwaitingPods, Draining, Detaching, Preparing, DrainedHook, Triggering, Reloading, Rescuing, Aborting, Settling, AfterHook, Verifying, Recovering, Rechecking, Releasing."
@@ -1076,7 +1082,7 @@ spec:
                         type: string
                         description: Since when an error has kept it from its trigger, or pods have lacked room beside cordoned Nodes.
                       queued:
-                        description: It waits for other active nodes, so its clock does not run.
+                        description: It waits for other active nodes, or for a pod that landed late, so its clock does not run.
                         type: boolean
                       starved:
                         description: Its pods need the room of other drained Nodes, which are given back.
@@ -1175,6 +1181,9 @@ spec:
                         description: Its kernel when it first started. A very large plan has no room for kernels.
                       held:
                         description: It failed after its trigger, and stays held until it completes or is skipped.
+                        type: boolean
+                      alone:
+                        description: Beside other drains its own left no room for an admission webhook, so it is drained by itself.
                         type: boolean
                       reason:
                         type: string

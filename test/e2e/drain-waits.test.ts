@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { consistently, eventually, useSandbox } from '../sandbox/jest.ts';
 import type { Json, Machine, Run, Scope } from '../sandbox/jest.ts';
+import { AdmissionWebhook } from '../sandbox/webhook.ts';
 import { marksOn, reboot, UNMARKED, waitForMessage, waitUntilDown } from './support/reboot.ts';
 
 const sandbox = useSandbox();
@@ -227,4 +228,31 @@ describe('with no room to spare', () => {
     expect(scope.ledger.order('cordoned')).toHaveLength(3);
     expect(nodes.flatMap(({ workloadPods }) => workloadPods)).toHaveLength(4);
   });
+});
+
+test.concurrent('two drains that leave no room for an admission webhook take turns', async () => {
+  const scope = await sandbox.scope();
+  const nodes = await scope.addNodes(2);
+  await scope.deployment('policy');
+  await AdmissionWebhook.start(sandbox.plane, {
+    resource: 'pods',
+    where: `object.spec.?nodeName.orValue('') in ['${nodes[0].name}', '${nodes[1].name}']`,
+    answer: () => (nodes.some(({ workloadPods }) => workloadPods.length > 0) ? 'allow' : 'unreachable'),
+  });
+  // The pod keeps serving until both Nodes are cordoned, so that its replacement finds neither.
+  const host = nodes.find(({ workloadPods }) => workloadPods.length > 0);
+  host.set({ podsNeverStop: true });
+  const other = nodes.find((node) => node !== host);
+  other.set({ unpullable: ['reboot'] });
+  const run = await scope.createRun(reboot(nodes, { maxUnavailable: 2 }));
+  await run.waitForStep(other, 'Reloading');
+
+  host.set({ podsNeverStop: false });
+  await run.waitForEvent('NodeRequeued');
+  await scope.waitForPods('policy', 1);
+  expect(host.reboots).toEqual([]);
+
+  other.set({ unpullable: [] });
+  await run.waitForPhase('Succeeded');
+  await expectRebootedOnceAndFree(nodes);
 });

@@ -174,12 +174,12 @@ export function fixAll(world: World): void {
   }
 }
 
-/** After its drained hook a node waits a day for a blocking pod, which is longer than a schedule lasts. */
+/** After its drained hook, or with a trigger in doubt, a node waits a day for a blocking pod, which is longer than a schedule lasts. */
 export function endAwaitedPods({ objects, workloads }: World): boolean {
   const awaiting = objects
     .list('nodereloads')
     .flatMap(({ status }) => status?.activeNodes ?? [])
-    .filter(({ step, committed }) => step === 'AwaitingPods' && committed);
+    .filter(({ step, committed, queued }) => (step === 'AwaitingPods' ? committed : queued));
   const pods = workloads
     .podsOf('blocking')
     .filter((pod) => awaiting.some(({ nodeID }) => nodeID === pod.spec?.nodeName));

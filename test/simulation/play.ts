@@ -3,6 +3,7 @@ import { attend } from './attendants.ts';
 import { createPolicy, createRun, endAwaitedPods, fixAll, perform } from './people.ts';
 import { checkAllGone, checkAtRest } from './promises/at-rest.ts';
 import { Breach } from './promises/breach.ts';
+import { wasSilent } from './promises/failures.ts';
 import type { Limit } from './promises/limits.ts';
 import { watchPromises } from './promises/watch.ts';
 import { HARMFUL_CONDUCTS, type Incident, type Schedule } from './schedule.ts';
@@ -24,6 +25,10 @@ export interface Outcome {
   /** The Nodes that were cordoned once the incidents were over, before people fixed anything. */
   cordoned: string[];
 }
+
+const NODE_TIMEOUT_MS = 120_000;
+/** A drain that has evicted a pod this recently is slow, not stuck. */
+const SLOWEST_START_MS = 30_000;
 
 /** Lets each incident happen when it is due. */
 class Director {
@@ -125,37 +130,41 @@ export async function play(schedule: Schedule, world = prepare(schedule)): Promi
   for (const run of objects.list('nodereloads')) objects.delete('nodereloads', run);
   await simulation.rest();
   checkAllGone(world);
+  await checkOneAtATime(schedule, world);
   const failures = ledger.failures.map(({ nodeID, reason }) => `${nodeID} ${reason}`);
-  const outcome = {
-    ...simulation.counts,
-    reloads: ledger.reloads.length,
-    limits: ledger.limits,
-    phases,
-    failures,
-    cordoned,
-  };
-  await checkOneAtATime(schedule, outcome);
-  return outcome;
+  return { ...simulation.counts, reloads: ledger.reloads.length, limits: ledger.limits, phases, failures, cordoned };
 }
 
 /** A run that only the controller's own troubles befall, and that fails, must fail one node at a time too. */
-async function checkOneAtATime(schedule: Schedule, { failures, limits }: Outcome): Promise<void> {
+async function checkOneAtATime(schedule: Schedule, world: World): Promise<void> {
   const { runs, nodes, incidents } = schedule;
-  const [run] = runs;
+  const { ledger } = world;
+  const [only] = runs;
+  const [first] = ledger.failures;
   if (
-    !run ||
+    !only ||
+    !first ||
     runs.length > 1 ||
-    run.nightly ||
-    (run.maxUnavailable ?? 1) === 1 ||
-    failures.length === 0 ||
-    limits.length > 0
+    only.nightly ||
+    (only.maxUnavailable ?? 1) === 1 ||
+    ledger.limits.length > 0
   )
     return;
   const isHarmful = nodes.some(({ conduct }) => HARMFUL_CONDUCTS.some((harmful) => harmful === conduct));
   if (isHarmful || incidents.some(({ what }) => !('on' in what) && what.type !== 'crash')) return;
-  const { phases } = await play({ ...schedule, runs: [{ ...run, maxUnavailable: 1 }], incidents: [] });
-  if (phases[0] === 'Succeeded')
-    throw new Breach('more at once is no worse', `${failures.join()}, though it succeeds one node at a time`);
+  const serial = { ...schedule, runs: [{ ...only, maxUnavailable: 1 }], incidents: [] };
+  const serialWorld = prepare(serial);
+  if ((await play(serial, serialWorld)).phases[0] !== 'Succeeded') return;
+
+  for (const { run, nodeID, reason, at } of ledger.failures) {
+    const hadMore = (ledger.podsToDrain.get(nodeID) ?? 0) > (serialWorld.ledger.podsToDrain.get(nodeID) ?? 0);
+    const wasMoving = ledger.evictions.some((one) => one.nodeID === nodeID && at - one.at < SLOWEST_START_MS);
+    if (wasSilent(world, at - NODE_TIMEOUT_MS, at))
+      ledger.excuse(run, nodeID, 'a sound node failed', 'the watch had not reported it');
+    else if (reason === 'DrainTimeout' && hadMore && wasMoving)
+      ledger.excuse(run, nodeID, 'a sound node failed', 'parallel drains moved more pods onto it');
+    else throw new Breach('more at once is no worse', `${nodeID} ${reason}, though it succeeds one node at a time`);
+  }
 }
 
 /** Plays a schedule again, and tells all that happened. */

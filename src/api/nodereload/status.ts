@@ -56,6 +56,7 @@ const pendingNode = planned.extend({
     .boolean()
     .optional()
     .describe('It failed after its trigger, and stays held until it completes or is skipped.'),
+  alone: flag('Beside other drains its own left no room for an admission webhook, so it is drained by itself.'),
 });
 
 const failure = z.object({
@@ -73,7 +74,7 @@ const activeNode = pendingNode.extend({
   blockedSince: time(
     'Since when an error has kept it from its trigger, or pods have lacked room beside cordoned Nodes.',
   ).optional(),
-  queued: flag('It waits for other active nodes, so its clock does not run.'),
+  queued: flag('It waits for other active nodes, or for a pod that landed late, so its clock does not run.'),
   starved: flag('Its pods need the room of other drained Nodes, which are given back.'),
   removing: flag('Someone began to remove its Node while that was healthy.'),
   drainBlocked: z.boolean().optional().describe('A blocked eviction has been reported.'),

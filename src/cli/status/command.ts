@@ -25,7 +25,9 @@ export function endOf(raw: RawRun): ExitCode | undefined {
 function stopCommand(raw: RawRun): string {
   const run = readRun(raw);
   const [node, ...others] = (run.defect === undefined && run.settings.traits.attended && run.spec.nodes) || [];
-  const words = node && others.length === 0 ? `release ${node.nodeID}` : `cancel ${run.name}`;
+  // The command will be pasted into a shell, and no Node has a name that would need quotes.
+  const isOneNode = node && others.length === 0 && /^\w[\w.-]*$/.test(node.nodeID);
+  const words = isOneNode ? `release ${node.nodeID}` : `cancel ${run.name}`;
   return printable(`kubectl nodereload ${words} -n ${run.namespace}`);
 }
 

@@ -42,20 +42,12 @@ export class Admission {
     const distinct = onNode.filter(
       (payload) => payload.podTemplate ?? payload === onNode.find(({ podTemplate }) => !podTemplate),
     );
-    const results = await Promise.all(
-      distinct.map((payload) =>
-        this.admit(run, payload, nodeID).catch((error: unknown): Admitted => {
-          // A webhook that fails for this Node alone must not keep its slot from the others.
-          if (!isWebhookRefusal(error)) throw error;
-          return { payload, refusal: `the pod for ${payload.field} is not admitted: ${messageOf(error)}` };
-        }),
-      ),
-    );
-    await this.preflight(
-      run,
-      results.flatMap(({ payload, refusal }) => (refusal === undefined ? [] : payload)),
-    );
-    return results;
+    const results = await this.admitEach(run, distinct, nodeID);
+    const refused = results.flatMap(({ payload, refusal }) => (refusal === undefined ? [] : payload));
+    if (refused.length === 0) return results;
+    await this.preflight(run, refused);
+    // What refused them may have refused every pod, until just now.
+    return this.admitEach(run, distinct, nodeID);
   }
 
   async priorityClassFor({ run, payload, node }: Task): Promise<string | undefined> {
@@ -64,6 +56,18 @@ export class Admission {
     // The Job's own request reports a failure.
     if (this.prioritized === undefined) await this.admit(run, payload, node.nodeID).catch(() => undefined);
     return this.prioritized === false ? undefined : priorityClass;
+  }
+
+  private admitEach(run: Run, payloads: Payload[], nodeID: string): Promise<Admitted[]> {
+    return Promise.all(
+      payloads.map((payload) =>
+        this.admit(run, payload, nodeID).catch((error: unknown): Admitted => {
+          // A webhook that fails for this Node alone must not keep its slot from the others.
+          if (!isWebhookRefusal(error)) throw error;
+          return { payload, refusal: `the pod for ${payload.field} is not admitted: ${messageOf(error)}` };
+        }),
+      ),
+    );
   }
 
   private async admit(run: Run, payload: Payload, nodeID: string): Promise<Admitted> {

@@ -25,7 +25,7 @@ function certain(refusal: Refusal | undefined, first: boolean): Refusal | undefi
   throw new ProblemError(problem ?? { class: 'API', reason: cause === 'Changed' ? 'NotDrained' : 'Refused', message });
 }
 
-/** Carries out effects. Each case is a call, with no judgement of its own. */
+/** Carries out effects. What an outcome means for a node is left to the machines. */
 export class Performer {
   private readonly oneAtATime = pLimit(1);
 

@@ -15,6 +15,8 @@ import type { Reconcile } from '../run/reconcile.ts';
 import {
   type Contention,
   drainContention,
+  type Outage,
+  outageBesideOthers,
   recoveryContention,
   type Reservations,
   restartContention,
@@ -53,6 +55,8 @@ export interface Assessment extends NodeFacts, Verdict {
   /** Set after its reload, and after a drain that failed. */
   recovery?: Recovery;
   contention?: Contention;
+  /** Set before the trigger, if admission must be tried again. */
+  outage?: Outage;
   /** Set in the steps that ask `onlyIf`. `asked`: its Job exists. */
   need?: { check: Check; asked: boolean; answer?: Answer };
 }
@@ -100,6 +104,7 @@ export function assess(reconcile: Reconcile, node: ActiveNode, reservations: Res
     drain,
     recovery,
     contention,
+    outage: step === 'Preparing' && drain && pods ? outageBesideOthers(reconcile, node, pods) : undefined,
     need: assessNeed(reconcile, node, facts),
     lastSeen: world.lastSeen(nodeID),
     hook: jobProgress(hookJob),

@@ -1,8 +1,9 @@
 // Nodes that drain at the same time compete for PDBs, and for the room that their cordons take away.
 import { type ActiveNode, isCommitted } from '../../api/nodereload/status.ts';
 import { stepOf } from '../../api/nodereload/steps.ts';
+import { payloadsOf } from '../../model/payloads.ts';
 import type { Placement } from '../../model/placement.ts';
-import { nameOf, type PodFacts } from '../../model/pods.ts';
+import { nameOf, type NodePodFacts, type PodFacts } from '../../model/pods.ts';
 import type { Reconcile } from '../run/reconcile.ts';
 import type { Drain } from './drain.ts';
 import { misfit } from './placement.ts';
@@ -20,6 +21,11 @@ export interface Contention {
   behind?: string;
   /** Its pods have no room, and only giving other nodes back could make some. */
   starving: boolean;
+}
+
+export interface Outage {
+  /** Another of our cordoned Nodes could take its pods. */
+  forLackOfRoom: boolean;
 }
 
 /** By PDB: how many of its pods the older nodes of the run have yet to evict, and the first such node. */
@@ -43,7 +49,7 @@ export function reserve(reservations: Reservations, nodeID: string, drain: Drain
 }
 
 /** Not one that waits for a person or for a rule, which has no time limit. */
-function endsByItself({ step, deadline, triggeredAt, committed }: ActiveNode): boolean {
+export function endsByItself({ step, deadline, triggeredAt, committed }: ActiveNode): boolean {
   return triggeredAt ? deadline !== undefined : !(committed && stepOf({ step }).triesTrigger);
 }
 
@@ -96,6 +102,22 @@ export function recoveryContention(
   { unschedulable }: Recovery,
 ): Contention | undefined {
   return unschedulable.length > 0 ? forRoom(reconcile, neighboursOf(reconcile, nodeID), unschedulable) : undefined;
+}
+
+/**
+ * Set if the drain has left a workload with no Ready pod while other Nodes are cordoned too. If that workload is an
+ * admission webhook, no pod of ours can start on any of them.
+ */
+export function outageBesideOthers(reconcile: Reconcile, node: ActiveNode, pods: NodePodFacts): Outage | undefined {
+  if (node.alone || node.committed || payloadsOf(reconcile.run).length === 0) return undefined;
+  const down = (pods.record?.drain?.owners ?? [])
+    .map((id) => pods.owner(id).pods)
+    .filter((own) => !own.some(({ ready, terminating }) => ready && !terminating));
+  if (down.length === 0) return undefined;
+  const neighbours = neighboursOf(reconcile, node.nodeID);
+  if (!neighbours.some((other) => stepOf(other).cordoned && endsByItself(other))) return undefined;
+  const unschedulable = down.flat().flatMap((pod) => pod.unschedulable ?? []);
+  return { forLackOfRoom: forRoom(reconcile, neighbours, unschedulable).behind !== undefined };
 }
 
 /** A pod whose PDB is used up while the run restarts another waits for that one. */

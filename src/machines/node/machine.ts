@@ -39,6 +39,10 @@ const ifRecovered = [
 ] as const;
 const ifInterrupted = stays('interrupted', 'extendDeadline');
 const ifQueueChanged = stays('queueChanged', 'toggleQueued');
+const untilLatePodsEnd = [
+  stays('latePodsChanged', 'toggleLatePods'),
+  fails('latePodsTooLong', 'failLatePods'),
+] as const;
 const contending = [ifQueueChanged, stays('starvingChanged', 'toggleStarving'), stays('starved', 'starve')] as const;
 const untilDrainTimeout = [stays('drainInterrupted', 'restartClock'), fails('drainTimedOut', 'failSlowDrain')] as const;
 
@@ -134,6 +138,7 @@ export const nodeMachine = setup({
       fails('uncheckedAfterHook', 'failRebootedEarly'),
       { guard: 'unchecked', target: 'Releasing', actions: update('requeue') },
       ifUndrained,
+      { guard: 'crowdedOut', target: 'Releasing', actions: update('requeueAlone') },
       ifQueueChanged,
       fails('abandoned', 'failAbandoned'),
       { guard: 'mayRunHook', target: 'DrainedHook', actions: update('commit') },
@@ -146,12 +151,14 @@ export const nodeMachine = setup({
     ]),
     DrainedHook: on([
       ...triggered,
+      ...untilLatePodsEnd,
       { guard: 'hookDone', target: 'Preparing', actions: update('clearDeadline') },
       stays('hookInterrupted', 'extendHook'),
       fails('hookFailed', 'failHook'),
     ]),
     Triggering: on([
       ...triggered,
+      ...untilLatePodsEnd,
       { guard: 'accepted', target: 'Reloading', actions: [update('recordResult'), report('ReloadTriggered')] },
       { guard: 'rejected', target: 'Releasing', actions: [update('dropIntent'), update('failRefusedTrigger')] },
       { guard: 'deferred', target: 'Preparing', actions: update('dropIntent') },

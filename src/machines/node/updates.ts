@@ -42,6 +42,11 @@ export const nodeUpdates = {
       ? { queued: undefined, deadline: deadline(args) }
       : { queued: undefined, waitingSince: now(args) };
   },
+  /** The step's time starts over once they have finished. */
+  toggleLatePods: (args: NodeArgs): Update =>
+    args.context.queued
+      ? { queued: undefined, deadline: deadline(args) }
+      : { queued: true, deadline: deadlineAt(args.event.now + args.event.settings.drain.waitForMs) },
   toggleStarving: (args: NodeArgs): Update => ({ blockedSince: args.context.blockedSince ? undefined : now(args) }),
   starve: (): Update => ({ starved: true }),
   startDetach: (args: NodeArgs): Update => ({
@@ -107,4 +112,5 @@ export const nodeUpdates = {
 
   complete: (): Update => ({ ...NO_CONTENTION, outcome: 'Completed', held: undefined }),
   requeue: (): Update => ({ ...NO_CONTENTION, outcome: 'Requeued' }),
+  requeueAlone: (): Update => ({ ...NO_CONTENTION, outcome: 'Requeued', alone: true }),
 };

@@ -17,8 +17,16 @@ import {
 } from './clocks.ts';
 import { isTakenOn } from './drain.ts';
 import { describeReload } from './failures.ts';
-import { hasOurCordon, isCordonedForUs, isHung, mayUncordon, openOutsideJobs } from './guards/predicates.ts';
-import type { NodeInput } from './input.ts';
+import {
+  awaitsAdmission,
+  awaitsLatePods,
+  hasOurCordon,
+  isCordonedForUs,
+  isHung,
+  mayUncordon,
+  openOutsideJobs,
+} from './guards/predicates.ts';
+import type { NodeArgs, NodeInput } from './input.ts';
 import { isRecordStale, nextRecord } from './pod-record.ts';
 import { describeRecovery } from './recovery.ts';
 
@@ -85,6 +93,13 @@ function keepDrained(node: ActiveNode, input: NodeInput): Work | undefined {
   return drain.remaining.length > 0 &&
     (progress.state === 'absent' || progress.state === 'starting' || progress.state === 'unknown')
     ? evictions(node, input)
+    : undefined;
+}
+
+function latePods(args: NodeArgs): Work | undefined {
+  const pods = listSome(args.event.facts.drain?.awaited.map(nameOf) ?? []);
+  return awaitsLatePods(args)
+    ? { message: `waiting for pod ${pods} to finish, which landed after the drain` }
     : undefined;
 }
 
@@ -162,21 +177,25 @@ function stepWork(node: ActiveNode, input: NodeInput, justTriggered: boolean): W
         effect: pods.length > 0 ? { type: 'ResolveVolumes', node, pods } : undefined,
       };
     }
-    case 'Preparing':
+    case 'Preparing': {
+      const next: Effect | undefined = awaitsAdmission(facts) ? { type: 'TryPods', node } : poll(node, input);
       return {
         message: facts.obstacle?.message ?? input.objection ?? `preparing the ${noun}`,
-        effect: isRecordStale(facts) ? hold(node, input, false) : poll(node, input),
+        effect: isRecordStale(facts) ? hold(node, input, false) : next,
         times: [obstacleEndsAt(args)],
       };
+    }
     case 'DrainedHook': {
       const stayingPods = facts.drain?.staying.map(({ uid }) => uid);
-      return (!facts.hookJob && keepDrained(node, input)) || hook('drained', node, input, stayingPods);
+      return (
+        (!facts.hookJob && (keepDrained(node, input) ?? latePods(args))) || hook('drained', node, input, stayingPods)
+      );
     }
     case 'Triggering': {
       const terms = { first: justTriggered, stayingPods: facts.drain?.staying.map(({ uid }) => uid) };
       const effect =
         facts.progress.state === 'unknown' ? poll(node, input) : ({ type: 'Trigger', node, ...terms } as const);
-      return keepDrained(node, input) ?? { message: `starting the ${noun}`, effect };
+      return keepDrained(node, input) ?? latePods(args) ?? { message: `starting the ${noun}`, effect };
     }
     case 'Reloading':
       return reloadWork(node, input);

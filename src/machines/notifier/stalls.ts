@@ -32,7 +32,7 @@ export function stallOf(run: StoredRun, now: number): Stall | undefined {
     return { key: `${reason}/${status.observedGeneration}/${status.completedNodes.length}`, reason, message };
   }
   const { phase, reason, message, waitingSince } = status;
-  if (phase !== 'Waiting' || !waitingSince || waitsAsPlanned(status)) return undefined;
+  if (phase === 'Pending' || phase === 'Paused' || !waitingSince || waitsAsPlanned(status)) return undefined;
   if (now - Date.parse(waitingSince) < LONG_WAIT_MS) return undefined;
   return {
     key: `${reason}/${waitingSince}`,

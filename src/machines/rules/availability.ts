@@ -111,12 +111,14 @@ export class Availability {
 
   /**
    * The nodes that count against this one. A retried node does not count others that failed, stay held and are healthy:
-   * each would wait for the rest. For the same reason, one that cannot be given back does not count untriggered ones.
+   * each would wait for the rest. For the same reason, one that cannot be given back does not count untriggered or
+   * retried ones.
    */
   against({ nodeID, held, committed }: Applicant, unavailable: Unavailable): Unavailable {
     if (committed) {
       const all = [...this.reconcile.status.activeNodes, ...this.world.otherDrains().flatMap(({ nodes }) => nodes)];
-      const untriggered = new Set(all.filter((node) => !node.triggeredAt).map((node) => node.nodeID));
+      const retried = this.reconcile.status.pendingNodes.filter((node) => node.held);
+      const untriggered = new Set([...all.filter((node) => !node.triggeredAt), ...retried].map((node) => node.nodeID));
       return new Map([...unavailable].filter(([id]) => !untriggered.has(id) || this.world.target(id)?.unhealthyReason));
     }
     if (!held || !this.held.has(nodeID)) return unavailable;

@@ -7,9 +7,10 @@ import type { StartRule } from './rule.ts';
 export const earlierJobs: StartRule = ({ nodeID, target }, { world, reconcile, active }) => {
   const { attempt } = reconcile.status;
   if (attempt === 1 || active.has(nodeID)) return undefined;
+  const mayRun = (job: JobFacts): boolean =>
+    hasRun(job) || target?.ready === false || (job.role === 'before' && world.now < Date.parse(job.deadline));
   const canAct = (job: JobFacts): boolean =>
-    isOpen(job) &&
-    (job.outside === true || (job.role !== 'reboot' && !job.check && (hasRun(job) || target?.ready === false)));
+    isOpen(job) && (job.outside === true || (job.role !== 'reboot' && !job.check && mayRun(job)));
   const job = world.jobs(nodeID).find((one) => one.attempt < attempt && canAct(one));
   if (!job) return undefined;
   const message = `${nodeID} is next, but Job ${nameOf(job)} of attempt ${job.attempt} is still running. It starts once that has ended.`;

@@ -3,6 +3,7 @@ import type { Availability } from './availability.ts';
 import { blockingPods } from './blocking-pods.ts';
 import { controlPlane } from './control-plane.ts';
 import { earlierJobs } from './earlier-jobs.ts';
+import { loneNodes } from './lone-nodes.ts';
 import { maxUnavailable } from './max-unavailable.ts';
 import { otherHolder } from './other-holder.ts';
 import { hostOfOutsidePod, roomForOutsidePod } from './outside-pods.ts';
@@ -28,7 +29,7 @@ export const TRIGGER_RULES: StartRule[] = [
   roomForOutsidePod,
 ];
 /** Asked at a start and at a retry. The first objection is the one that status shows. */
-export const START_RULES: StartRule[] = [...STANDING_RULES, ...TRIGGER_RULES];
+export const START_RULES: StartRule[] = [...STANDING_RULES, ...TRIGGER_RULES, loneNodes];
 /** For a retried node that stayed held and is reloaded already. Finishing it disrupts nothing. */
 export const RELOADED_RULES: StartRule[] = [freezes, topology, otherHolder, earlierJobs];
 

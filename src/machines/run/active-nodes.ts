@@ -11,6 +11,7 @@ import { putAtHead, queueEntry } from './entries.ts';
 import { type Reconcile, stopOf } from './reconcile.ts';
 
 const ANOTHER_ZONE = 'Another zone is being reloaded.';
+const CROWDED_OUT = 'No pod is admitted while the pods that left it have no room. It starts again by itself.';
 
 /** Advances these active nodes, and moves those that end to their lists. */
 export function advanceNodes(reconcile: Reconcile, nodes: ActiveNode[], verb?: 'withdraw' | 'trigger'): void {
@@ -37,8 +38,9 @@ export function advanceNodes(reconcile: Reconcile, nodes: ActiveNode[], verb?: '
     const { cordoned, trigger } = stepOf(result.node);
     const cordonsNext = result.effect?.type === 'Hold' && result.effect.cordon;
     if ((cordoned || cordonsNext) && !trigger) reserve(reservations, nodeID, result.drain);
-    if (objection && !from.outcome && result.node.outcome === 'Requeued')
-      result.events.push(requeuedEvent(nodeID, objection.wait?.message ?? ANOTHER_ZONE));
+    const crowdedOut = result.node.alone && !from.alone ? CROWDED_OUT : undefined;
+    const why = objection ? (objection.wait?.message ?? ANOTHER_ZONE) : crowdedOut;
+    if (why && !from.outcome && result.node.outcome === 'Requeued') result.events.push(requeuedEvent(nodeID, why));
     return result;
   });
   record(reconcile, keepQueueOrder(results, verb === 'withdraw'));
@@ -90,7 +92,7 @@ function recordEnd({ run, status, world, events }: Reconcile, { node, end }: Nod
     status.completedNodes.push({ nodeID, stage, baseline, startedAt, finishedAt: timestamp(world.now), ...kernels });
     events.push(completedEvent(node, world.now, `${status.completedNodes.length}/${status.totalNodes}`));
   } else if (end === 'Failed' && failure) {
-    const failed: FailedNode = { ...queueEntry(node), ...failure };
+    const failed: FailedNode = { ...queueEntry(node), ...failure, alone: undefined };
     status.failedNodes.push(failed);
     events.push(failedEvent(failed));
   } else if (end === 'Skipped' || end === 'NotNeeded') {

@@ -69,6 +69,12 @@ function removalOf({ finalizers }: Run | DefectiveRun, mayGo: boolean): 'remove'
   return mayGo && finalizers.includes(RUN_FINALIZER) ? 'remove' : undefined;
 }
 
+/** A node whose drained hook has run stays active while a rule holds it up, which may be until a person acts. */
+function standsStill({ status: { phase, activeNodes }, objections }: Reconcile): boolean {
+  const isHeldUp = activeNodes.every(({ nodeID, committed }) => committed && objections.has(nodeID));
+  return STANDING_STILL.includes(phase) || (activeNodes.length > 0 && isHeldUp);
+}
+
 /** Fills in all that is derived from the phase. */
 function conclude(reconcile: Reconcile, phase: Phase): Status {
   const { run, status, world } = reconcile;
@@ -80,7 +86,7 @@ function conclude(reconcile: Reconcile, phase: Phase): Status {
   status.observedGeneration = run.generation;
   const summary = summarize(reconcile);
   const waitedBefore = summary.reason === status.reason ? status.waitingSince : undefined;
-  status.waitingSince = STANDING_STILL.includes(phase) ? (waitedBefore ?? timestamp(world.now)) : undefined;
+  status.waitingSince = standsStill(reconcile) ? (waitedBefore ?? timestamp(world.now)) : undefined;
   status.slotWantedSince = isFinished(phase) ? undefined : slotWantedSince(reconcile);
   Object.assign(status, summary);
   status.conditions = conditionsOf(reconcile);

@@ -69,8 +69,9 @@ function retirements(reconcile: Reconcile): CleanupEffect[] {
     // Then it goes, however it ended, so that the node's next start runs it afresh.
     const givenBack = job.role === 'before' && job.attempt === status.attempt;
     const deadline = Date.parse(job.deadline);
-    if (givenBack && job.state === 'starting') wakeAt(reconcile, deadline);
-    if (givenBack && (job.state === 'running' || (job.state === 'starting' && world.now < deadline))) return [];
+    const mayStart = job.role === 'before' && job.state === 'starting' && world.now < deadline;
+    if (mayStart) wakeAt(reconcile, deadline);
+    if (mayStart || (givenBack && job.state === 'running')) return [];
     return retire(job, givenBack || job.state === 'done');
   });
 }

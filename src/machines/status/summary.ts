@@ -13,7 +13,7 @@ function activity({ activeNodes }: Status): string {
   const node = activeNodes.find(isDrainBlocked) ?? activeNodes[0];
   if (!node) return '';
   const others = activeNodes.length > 1 ? ` ${activeNodes.length - 1} more active.` : '';
-  return `${node.nodeID}: ${node.message ?? node.step}.${others}`;
+  return `${node.nodeID}: ${(node.message ?? node.step).replace(/\.$/, '')}.${others}`;
 }
 
 function tally({ completedNodes, failedNodes, skippedNodes, pendingNodes, totalNodes }: Status): string {

@@ -401,6 +401,106 @@ test.each<[string, Schedule, Record<string, unknown>]>([
     },
     { limits: ['a sound node failed: the watch had not reported it'] },
   ],
+  [
+    'a retry and a pause meet a before hook that has yet to start',
+    {
+      seed: 7876,
+      nodes: [{}],
+      workloads: { db: 1, web: 0 },
+      runs: [{ action: 'Reboot', before: true }],
+      lagMs: {},
+      incidents: [
+        { at: 0, step: 'Holding', node: 0, run: 0, what: { type: 'retry', ms: 100 } },
+        { at: 0, delayMs: 250, node: 0, run: 0, what: { type: 'pause', ms: 100 } },
+      ],
+    },
+    { phases: ['Succeeded'], reloads: 1, limits: [] },
+  ],
+  [
+    'a patched node and a retried one want the one slot',
+    {
+      seed: 5317,
+      workloads: { db: 1, web: 0 },
+      runs: [{ action: 'Reboot', nodes: [0, 1], maxUnavailable: 2, drained: true }],
+      lagMs: {},
+      nodes: [{}, {}],
+      incidents: [
+        { at: 0, step: 'Triggering', node: 0, run: 0, what: { type: 'narrow', ms: 100 } },
+        { at: 0, node: 0, run: 0, what: { type: 'stallWatch', on: 'nodes', ms: 140000 } },
+        { at: 9999, delayMs: 1500, what: { type: 'retry' } },
+      ],
+    },
+    { phases: ['Succeeded'], reloads: 2 },
+  ],
+  [
+    'a blocking pod lands while a trigger is in doubt',
+    {
+      seed: 5300,
+      nodes: [{}],
+      workloads: { db: 1, web: 0, apps: [{ replicas: 1, placement: 'pinned' }] },
+      runs: [{ action: 'Reboot', nodes: [0], gates: true }],
+      lagMs: { pods: 2500 },
+      incidents: [
+        { at: 13, node: 0, run: 0, what: { type: 'crashBefore', on: 'read', ms: 100 } },
+        { at: 0, delayMs: 1500, node: 0, run: 0, what: { type: 'landBlockingPod', ms: 100 } },
+      ],
+    },
+    { phases: ['Succeeded'], reloads: 1, failures: [] },
+  ],
+  [
+    'maxUnavailable is lowered under a node that is down already',
+    {
+      seed: 2526,
+      nodes: [{ cordoned: true }, {}, {}],
+      runs: [{ action: 'Reboot', nodes: [0, 1], outside: true }],
+      lagMs: {},
+      incidents: [
+        { at: 0, step: 'Reloading', node: 0, run: 0, what: { type: 'widen', ms: 100 } },
+        { at: 0, step: 'Draining', node: 0, run: 0, what: { type: 'turnUnhealthy', ms: 100 } },
+        { at: 0, step: 'Draining', node: 0, run: 0, what: { type: 'narrow', ms: 100 } },
+      ],
+      workloads: { db: 1, web: 0, apps: [{ replicas: 1, stateful: true, placement: 'pinned' }], agent: {} },
+    },
+    { reloads: 2 },
+  ],
+  [
+    'a Node is replaced under its before hook',
+    {
+      seed: 7573,
+      nodes: [{}],
+      workloads: { db: 1, web: 0 },
+      runs: [{ action: 'Manual', nodes: [0], before: true }],
+      lagMs: { nodes: 2500 },
+      incidents: [
+        { at: 0, delayMs: 1500, node: 0, run: 0, what: { type: 'replace', ms: 100 } },
+        { at: 0, node: 0, run: 0, what: { type: 'landBlockingPod', ms: 100 } },
+      ],
+    },
+    { phases: ['Succeeded'], reloads: 0 },
+  ],
+  [
+    'parallel drains move more pods onto a node than its drain has time for',
+    {
+      seed: 5217,
+      nodes: [{}, {}, {}],
+      workloads: { db: 1, web: 0, apps: [{ replicas: 4, startMs: 25000, mayDisrupt: 1 }] },
+      runs: [{ action: 'Reboot', maxUnavailable: 2, health: {} }],
+      incidents: [{ at: 0, node: 0, run: 0, what: { type: 'crashBefore', on: 'nodes', ms: 100 } }],
+    },
+    { limits: ['a sound node failed: parallel drains moved more pods onto it'] },
+  ],
+  [
+    'a silent watch hides the recovery of a parallel run',
+    {
+      seed: 7844,
+      nodes: [{}],
+      workloads: { db: 1, web: 0, apps: [{ replicas: 2, placement: 'spread' }] },
+      runs: [{ action: 'Reboot', nodes: [0], maxUnavailable: 2 }],
+      lagMs: {},
+      incidents: [{ at: 0, delayMs: 1500, node: 0, run: 0, what: { type: 'stallWatch', on: 'pods', ms: 140000 } }],
+    },
+    { limits: ['a sound node failed: the watch had not reported it'] },
+  ],
 ])('the promises hold if %s', async (_, schedule, outcome) => {
   expect(await play(schedule)).toMatchObject(outcome);
 });

@@ -43,6 +43,16 @@ test('a node is given back if the pods of an older one have nowhere else to go',
   expect(await observe(schedule([{ ...rebootAll, maxUnavailable: 2 }], [], world))).toMatchObject(succeeded);
 });
 
+test.each([
+  ['a Deployment', {}, {}],
+  ['a StatefulSet', { stateful: true }, {}],
+  ['a Deployment, with a drained hook', {}, { drained: true }],
+])('parallel drains leave room for the one replica of an admission webhook in %s', async (_, app, hooks) => {
+  const world = cluster(2, { replicas: 1, webhook: true, ...app });
+  const outcome = await observe(schedule([{ ...rebootAll, maxUnavailable: 2, ...hooks }], [], world));
+  expect(outcome).toMatchObject({ ...succeeded, reloads: 2, events: expect.arrayContaining(['NodeRequeued']) });
+});
+
 test('a pod that tolerates the cordon, and lands back, is evicted once', async () => {
   const outcome = await observe(
     schedule([reboot], [], cluster(2, { replicas: 1, placement: 'pinned', tolerant: true })),
@@ -57,6 +67,15 @@ describe('drain.waitFor', () => {
     const outcome = await observe(schedule([{ ...reboot, waitFor: true }], batch(40_000), cluster(2)));
     expect(outcome).toMatchObject({ ...succeeded, reloads: 1 });
     expect(outcome.reloadedAt[0]).toBeGreaterThan(40);
+  });
+
+  test.each([
+    [40_000, { ...succeeded, reloads: 1 }],
+    [140_000, { failures: ['node-0 DrainTimeout'], reloads: 0 }],
+  ])('holds for a pod of %i ms that lands just before the drained hook', async (ms, outcome) => {
+    const late = at('DrainedHook', { type: 'landBatchPod', ms });
+    const run = { ...reboot, waitFor: true, drained: true };
+    expect(await observe(schedule([run], [late], cluster(2)))).toMatchObject({ ...outcome, evicted: [] });
   });
 
   test.each([

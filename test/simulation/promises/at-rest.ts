@@ -12,7 +12,7 @@ export function checkAtRest(world: World): void {
   const { objects, ledger } = world;
   for (const run of objects.list('nodereloads')) {
     const { status, metadata } = run;
-    if (metadata.deletionTimestamp || status?.activeNodes.length !== 0 || !hasReasonToRest(world, run))
+    if (metadata.deletionTimestamp || !hasReasonToRest(world, run))
       ledger.breach('runs end or say why not', `${metadata.name} rests in ${status?.phase}: ${status?.message}`);
     if (status?.phase === 'Succeeded' && status.failedNodes.length + status.pendingNodes.length > 0)
       ledger.breach('status is true', `${metadata.name} succeeded with nodes failed or pending`);
@@ -35,17 +35,23 @@ export function checkAllGone(world: World): void {
 
 /** The reason that status gives must be one that the world bears out. */
 function hasReasonToRest(world: World, { spec, status }: StoredRun): boolean {
+  const scope = TRAITS[spec.action].target;
+  const anyUnhealthy = [...world.ledger.health].some(
+    ([key, { healthy }]) => !healthy && (scope === 'Node' ? /^Node\// : /^Pod\/(db|web)/).test(key),
+  );
+  // Only a patched node rests while it is active. `waitingSince` is what gets that told.
+  if (status?.activeNodes.length) {
+    const arePatched = status.activeNodes.every(({ step, committed }) => step === 'Preparing' && committed);
+    const hasCause = anyUnhealthy || holdsIn(world, scope).length > status.activeNodes.length;
+    return arePatched && hasCause && status.waitingSince !== undefined;
+  }
   if (isFinished(status?.phase)) return true;
   // With onlyIf, a run that is paused from the start has no plan yet.
   if (status?.phase === 'Paused' || (status?.phase === 'Pending' && status.reason === 'Paused'))
     return spec.state === 'Paused';
   if (status?.phase !== 'Waiting' || spec.state !== 'Run') return false;
 
-  const scope = TRAITS[spec.action].target;
   const anyHeld = holdsIn(world, scope).length > 0;
-  const anyUnhealthy = [...world.ledger.health].some(
-    ([key, { healthy }]) => !healthy && (scope === 'Node' ? /^Node\// : /^Pod\/(db|web)/).test(key),
-  );
   const truths: Record<string, boolean> = {
     AwaitingApproval: !spec.approvedStages,
     NodeHeld: anyHeld,
@@ -63,7 +69,8 @@ function hasReasonToRest(world: World, { spec, status }: StoredRun): boolean {
 function checkNode({ objects, ledger }: World, node: Node): void {
   const { name } = node.metadata;
   const holder = objects.list('nodereloads').find(({ metadata }) => metadata.uid === holderOf(node));
-  const { failedNodes = [], pendingNodes = [] } = holder?.status ?? {};
+  const { failedNodes = [], pendingNodes = [], activeNodes = [] } = holder?.status ?? {};
+  if (activeNodes.some(({ nodeID }) => nodeID === name)) return;
   const failed = [...failedNodes, ...pendingNodes].some(({ nodeID, held }) => nodeID === name && held);
   if (holderOf(node) && !failed) ledger.breach('nothing left behind', `${name} is held, and no run says so`);
   const label = ['nodereload.io/held', RUN_LABEL].find((key) => node.metadata.labels?.[key]);

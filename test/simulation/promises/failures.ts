@@ -42,8 +42,7 @@ function checkCause(world: World, debts: Debts, run: StoredRun, failed: Failed, 
   const startedAt = Date.parse(
     run.status?.activeNodes.find((node) => node.nodeID === nodeID)?.startedAt ?? planningSince ?? '',
   );
-  // A watch that is silent, with no sign of it, looks like a node that does nothing.
-  if (ledger.silences.some(({ from, until }) => until - from > RECENT_MS && from < call.sentAt && until > startedAt))
+  if (wasSilent(world, startedAt, call.sentAt))
     ledger.excuse(run, nodeID, 'a sound node failed', 'the watch had not reported it');
   else if ((ledger.goneAt.get(nodeID) ?? 0) > (call.watched.nodes ?? 0))
     ledger.excuse(run, nodeID, 'a sound node failed', 'the watch had not reported it');
@@ -54,9 +53,15 @@ function checkCause(world: World, debts: Debts, run: StoredRun, failed: Failed, 
   else ledger.breach('no needless failure', `${run.metadata.name} failed ${nodeID} (${reason}): ${message}`);
 }
 
+/** A watch that is silent, with no sign of it, looks like a node that does nothing. */
+export function wasSilent({ ledger }: World, since: number, till: number): boolean {
+  return ledger.silences.some(({ from, until }) => until - from > RECENT_MS && from < till && until > since);
+}
+
 /** The second operation hides the end of the first. */
 function wasReloadedTwice({ ledger }: World, run: StoredRun, nodeID: string): boolean {
-  return ledger.reloadsOf(run, nodeID).filter(({ attempt }) => attempt === run.status?.attempt).length > 1;
+  const { attempt } = run.status?.activeNodes.find((node) => node.nodeID === nodeID) ?? run.status ?? {};
+  return ledger.reloadsOf(run, nodeID).filter((reload) => reload.attempt === attempt).length > 1;
 }
 
 /** A person has cordoned it. */
@@ -118,8 +123,7 @@ function hasCause(world: World, debts: Debts, run: StoredRun, { nodeID, reason }
           run.spec.podTemplate !== undefined &&
           (ledger.troubled.size + ledger.goneAt.size > 0 ||
             objects.list('nodes').every((node) => node.metadata.name === nodeID || isClosed(world, node)))) ||
-        // A deleted run does not wait for a permission.
-        (run.metadata.deletionTimestamp !== undefined && isRecent(ledger.forbiddenAt)) ||
+        (run.metadata.deletionTimestamp !== undefined && lacksAccess(world, run)) ||
         Object.values(webhooks.refusedAt).some((at) => clock.now - at < 4 * RECENT_MS) ||
         // A pod's replacement may land on any Node, or find none.
         (onPods && (ledger.troubled.size > 0 || wasDown(nodeID.split('-')[0] ?? ''))) ||
@@ -128,6 +132,15 @@ function hasCause(world: World, debts: Debts, run: StoredRun, { nodeID, reason }
         (onPods && pods.some((pod) => !ownerOf(pod)))
       );
   }
+}
+
+/** A deleted run does not wait for a permission or for its Secret. It judges a refusal once it can watch again. */
+function lacksAccess({ objects, ledger, clock }: World, { spec, metadata }: StoredRun): boolean {
+  if (clock.now - ledger.forbiddenAt < RECENT_MS || (ledger.watchBroke && ledger.forbiddenAt > 0)) return true;
+  return (
+    spec.instaclustr !== undefined &&
+    !objects.get('secrets', `${metadata.namespace}/${spec.instaclustr.credentialsSecret}`)
+  );
 }
 
 /** People have removed the app that the agent needs, or have cordoned every Node that it could run on. */

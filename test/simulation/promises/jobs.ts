@@ -47,6 +47,8 @@ export function watchJobs(world: World): void {
     const pod = podsOf(world, before).find((one) => isHostCommand(one) && isRunning(world, one));
     if (!pod) return;
     const { nodeID } = metadataOf(before);
+    // It went with its machine.
+    if ((ledger.goneAt.get(nodeID) ?? 0) >= (startedAt.get(pod.metadata.uid) ?? Infinity)) return;
     if (call && (call.late || (startedAt.get(pod.metadata.uid) ?? 0) > (call.watched.pods ?? 0)))
       ledger.excuse(run, nodeID, 'a host command was killed', 'the watch had not reported it');
     else if (call && ledger.landedLate(before))

@@ -65,11 +65,13 @@ function stayedHeld(before: Status | undefined, { nodeID, held }: ActiveNode): b
 }
 
 /** A trigger need not wait for nodes that can still be given back, nor a retry for its run's other failed nodes. */
-function binds({ ledger }: World, hold: Hold, { run, nodeID, retried, verb }: Applicant): boolean {
+function binds({ ledger }: World, hold: Hold, { run, nodeID, retried, patched, verb }: Applicant): boolean {
   if (verb === 'started' || hold.nodeID === nodeID) return true;
   const active = ledger.runs.get(hold.uid)?.status?.activeNodes.find((node) => node.nodeID === hold.nodeID);
   if (active?.triggeredAt) return !active.outcome;
   if (hold.stray || (active && !active.held)) return false;
+  // A patched node does not wait for a retried one, which waits for its slot.
+  if (patched && run.status?.pendingNodes.some((node) => node.nodeID === hold.nodeID && node.held)) return false;
   return !retried || hold.uid !== run.metadata.uid;
 }
 
@@ -129,7 +131,7 @@ function check(world: World, applicant: Applicant, call: Call, holds: Hold[]): v
 /** A fact counts only if it has stood since the version in `watched`. */
 function objection(
   { objects, ledger }: World,
-  { run, nodeID, retried, patched, at }: Applicant,
+  { run, nodeID, retried, patched, at, verb }: Applicant,
   holds: Hold[],
   watched: { nodes: number; pods: number; policies: number },
 ): Objection {
@@ -159,7 +161,9 @@ function objection(
   if (node && objects.podsOn(nodeID).some(isActing)) return broken('it runs a pod that acts on another Node');
 
   const own = plan.filter((id) => holds.some((hold) => hold.nodeID === id && hold.uid === uid));
-  if (!retried && own.length > limit) return broken(`it then holds ${own.join()}, with maxUnavailable ${limit}`);
+  const overLimit =
+    !retried && own.length > limit && broken(`it then holds ${own.join()}, with maxUnavailable ${limit}`);
+  if (overLimit && verb === 'started') return overLimit;
 
   const isHealthy = (id: string) => {
     const health = ledger.health.get(`${scope}/${id}`);
@@ -173,6 +177,7 @@ function objection(
 
   // One that is down already makes nothing worse.
   if (!isHealthy(nodeID)) return undefined;
+  if (overLimit) return overLimit;
   if (peers.some((id) => isHealthy(id) === false)) return broken('another control-plane node is down');
   const isUnavailable = (id: string) => held.has(id) || isHealthy(id) === false;
   const tooMany = node && !retried && overCap(objects, node, isUnavailable);

@@ -71,6 +71,7 @@ export class ApiServer {
   private create({ query }: KubeRequest, kind: Kind, draft: Stored, call: Call): unknown {
     if (kind === 'nodereloads') draft = withDefaults(draft as StoredRun);
     if (kind === 'jobs') this.webhooks.admit('jobs');
+    if (kind === 'pods') this.webhooks.admitDryRun();
     if (this.objects.get(kind, keyOf(draft.metadata)))
       throw new KubeError(409, `${kind} "${draft.metadata.name}" already exists`);
     return query?.dryRun

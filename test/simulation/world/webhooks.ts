@@ -1,3 +1,4 @@
+import { stepOf } from '../../../src/api/nodereload/steps.ts';
 import { KubeError } from '../../../src/kube/client/errors.ts';
 import type { Denial } from '../schedule.ts';
 import { habitsOf } from './apps.ts';
@@ -33,8 +34,22 @@ export class Webhooks {
   /** The pods of Jobs pass a webhook that an app serves, if there is such an app. */
   admitsPods(): boolean {
     const servers = this.objects.list('pods').filter((pod) => habitsOf(pod).webhook);
-    const admits = servers.length === 0 || servers.some(isReady);
+    // A StatefulSet has no pod for a moment, between the old one and the new.
+    const isWanted = this.objects.list('statefulsets').some((set) => habitsOf(set).webhook && set.spec?.replicas);
+    const admits = (servers.length === 0 && !isWanted) || servers.some(isReady);
     if (!admits) this.refusedAt.pods = this.clock.now;
     return admits;
+  }
+
+  /** Only during a drain: a run tries for ever while the app is down for good, and no schedule would come to rest. */
+  admitDryRun(): void {
+    const isDraining = this.objects
+      .list('nodereloads')
+      .some(({ status }) =>
+        status?.activeNodes.some(({ step, deadline, committed }) =>
+          step === 'Preparing' ? !committed : deadline && stepOf({ step }).cordoned,
+        ),
+      );
+    if (isDraining && !this.admitsPods()) throw new KubeError(500, UNREACHABLE);
   }
 }

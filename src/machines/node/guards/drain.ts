@@ -1,6 +1,6 @@
 import { drainEndsAt, fairEnd, starvesAt, waitForEndsAt } from '../clocks.ts';
 import type { NodeArgs } from '../input.ts';
-import { isCordonedForUs, pastDeadline } from './predicates.ts';
+import { awaitsLatePods, isCordonedForUs, pastDeadline } from './predicates.ts';
 
 export const drainGuards = {
   /** A before hook, or the end of an awaited pod, may remove the very pods that a drain would refuse. */
@@ -15,6 +15,9 @@ export const drainGuards = {
   awaitsPods: ({ event }: NodeArgs): boolean => Boolean(event.facts.drain?.awaited.length),
   podsFinished: ({ event }: NodeArgs): boolean => !event.facts.drain?.awaited.length,
   awaitedTooLong: (args: NodeArgs): boolean => args.event.now >= waitForEndsAt(args),
+  latePodsChanged: (args: NodeArgs): boolean =>
+    args.event.facts.drain !== undefined && Boolean(args.context.queued) !== awaitsLatePods(args),
+  latePodsTooLong: (args: NodeArgs): boolean => awaitsLatePods(args) && pastDeadline(args),
   drainRefused: ({ event }: NodeArgs): boolean => event.facts.drain?.refusal !== undefined,
   drainInterrupted: (args: NodeArgs): boolean => drainEndsAt(args) < fairEnd(args, args.event.settings.drain.timeoutMs),
   drainTimedOut: (args: NodeArgs): boolean => args.event.now >= drainEndsAt(args),

@@ -11,8 +11,19 @@ export function isCordonedForUs({ hold }: Assessment): boolean {
   return hold !== undefined && hold.ours && hold.cordoned;
 }
 
+export function awaitsAdmission({ outage, admitted }: Assessment): boolean {
+  return outage !== undefined && admitted === undefined;
+}
+
 export function isReadyToTrigger(facts: Assessment): boolean {
-  return facts.baseline !== undefined && !facts.obstacle && !facts.backingOff && !isRecordStale(facts);
+  const isHeldUp = facts.obstacle || facts.backingOff || isRecordStale(facts) || awaitsAdmission(facts);
+  return facts.baseline !== undefined && !isHeldUp;
+}
+
+/** A pod that may not be evicted has landed since the drain, and the step's own work has not begun. */
+export function awaitsLatePods({ context, event: { facts, stop } }: NodeArgs): boolean {
+  const hasBegun = context.triggeredAt ? facts.progress.state !== 'absent' : facts.hookJob !== undefined;
+  return Boolean(facts.drain?.awaited.length) && !hasBegun && !stop;
 }
 
 /** Whether a rescue would be right: the Node is ours, not Ready, and not on a new boot. */

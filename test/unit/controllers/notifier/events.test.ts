@@ -88,6 +88,17 @@ describe('a receiver hears', () => {
     }
   });
 
+  test('of a node that a rule has held up for an hour after its drained hook', async () => {
+    const bench = await new Bench().start();
+    const activeNodes = [draining('a', 0, { step: 'Preparing', committed: true })];
+    bench.put({ phase: 'Running', activeNodes, pendingNodes: [pending('b')], waitingSince: at(0) });
+    await bench.pass(30);
+    expect(bench.heard()).toEqual(['Started']);
+    bench.clock.time += 61 * 60_000;
+    await bench.pass(30);
+    expect(bench.heard()).toEqual(['Started', 'Stalled']);
+  });
+
   test('of a schedule each time that it becomes blocked, and not again after a restart', async () => {
     const bench = await new Bench([receiver('hook'), receiver('chat', 'slack')]).start();
     const blocked = (since) => ({

@@ -96,6 +96,7 @@ test.each([
       nodeID,
       baseline: ending.baseline,
       held: true,
+      alone: true,
       committed: true,
       removing: true,
       message: failure.message,
