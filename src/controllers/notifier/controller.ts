@@ -195,7 +195,7 @@ export class Notifier implements Controller {
     const { caches, clock } = this.context.cluster;
     this.queue.addAfter(REVIEW, REVIEW_MS);
     for (const run of caches.runs.where('unfinished', 'any')) {
-      if (run.status?.phase === 'Waiting') this.observe(subjectOf(run));
+      if (run.status?.waitingSince) this.observe(subjectOf(run));
     }
     this.journal.outbox.expire(clock.now());
   }

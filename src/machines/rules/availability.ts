@@ -118,7 +118,8 @@ export class Availability {
     if (committed) {
       const all = [...this.reconcile.status.activeNodes, ...this.world.otherDrains().flatMap(({ nodes }) => nodes)];
       const retried = this.reconcile.status.pendingNodes.filter((node) => node.held);
-      const untriggered = new Set([...all.filter((node) => !node.triggeredAt), ...retried].map((node) => node.nodeID));
+      const behind = all.filter((node) => !node.triggeredAt && !(node.outcome === 'Failed' && node.held));
+      const untriggered = new Set([...behind, ...retried].map((node) => node.nodeID));
       return new Map([...unavailable].filter(([id]) => !untriggered.has(id) || this.world.target(id)?.unhealthyReason));
     }
     if (!held || !this.held.has(nodeID)) return unavailable;

@@ -501,6 +501,21 @@ test.each<[string, Schedule, Record<string, unknown>]>([
     },
     { limits: ['a sound node failed: the watch had not reported it'] },
   ],
+  [
+    'a patched node is ready just as another fails and stays held',
+    {
+      seed: 624,
+      nodes: [{}, {}],
+      workloads: { db: 1, web: 1 },
+      runs: [{ action: 'Reboot', nodes: [0, 1], web: true, maxUnavailable: 2, drained: true }],
+      incidents: [
+        { at: 0, step: 'Triggering', what: { type: 'crashDuring', on: 'jobs', ms: 3000 } },
+        { at: 0, step: 'Triggering', what: { type: 'deny', of: 'jobs', ms: 140000 } },
+        { at: 0, step: 'Triggering', what: { type: 'narrow', ms: 3000 } },
+      ],
+    },
+    { reloads: 0, cordoned: ['node-0', 'node-1'] },
+  ],
 ])('the promises hold if %s', async (_, schedule, outcome) => {
   expect(await play(schedule)).toMatchObject(outcome);
 });

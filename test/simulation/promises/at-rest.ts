@@ -6,6 +6,7 @@ import { RUN_LABEL } from '../specs.ts';
 import { holderOf, isReady, type Node, type StoredRun } from '../world/objects.ts';
 import type { World } from '../world/world.ts';
 import { checkAllTold } from './failures.ts';
+import { metadataOf } from './ledger.ts';
 import { holdsIn } from './rules.ts';
 
 export function checkAtRest(world: World): void {
@@ -18,9 +19,12 @@ export function checkAtRest(world: World): void {
       ledger.breach('status is true', `${metadata.name} succeeded with nodes failed or pending`);
   }
   for (const node of objects.list('nodes')) checkNode(world, node);
-  for (const { metadata } of objects.list('jobs'))
-    if (metadata.finalizers?.includes(JOB_FINALIZER))
-      ledger.breach('nothing left behind', `${metadata.name} has its finalizer`);
+  const active = objects.list('nodereloads').flatMap(({ status }) => status?.activeNodes ?? []);
+  for (const job of objects.list('jobs')) {
+    const isInUse = active.some(({ nodeID }) => nodeID === metadataOf(job).nodeID);
+    if (job.metadata.finalizers?.includes(JOB_FINALIZER) && !isInUse)
+      ledger.breach('nothing left behind', `${job.metadata.name} has its finalizer`);
+  }
   checkAllTold(world);
   ledger.throwIfBreached();
 }

@@ -71,7 +71,10 @@ function binds({ ledger }: World, hold: Hold, { run, nodeID, retried, patched, v
   if (active?.triggeredAt) return !active.outcome;
   if (hold.stray || (active && !active.held)) return false;
   // A patched node does not wait for a retried one, which waits for its slot.
-  if (patched && run.status?.pendingNodes.some((node) => node.nodeID === hold.nodeID && node.held)) return false;
+  const isRetried = active
+    ? active.outcome !== 'Failed'
+    : run.status?.pendingNodes.some((node) => node.nodeID === hold.nodeID && node.held);
+  if (patched && isRetried) return false;
   return !retried || hold.uid !== run.metadata.uid;
 }
 
