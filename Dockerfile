@@ -24,5 +24,6 @@ COPY LICENSE /app/
 COPY --from=build /build/dist/nodereload.js /app/nodereload.mjs
 # A number, so that the kubelet can check runAsNonRoot.
 USER 65532:65532
-ENTRYPOINT ["node", "/app/nodereload.mjs"]
+# Left alone, V8 sizes its young generation by the memory that it sees, and the peak grows with it.
+ENTRYPOINT ["node", "--max-semi-space-size=8", "/app/nodereload.mjs"]
 CMD ["--help"]

@@ -27,6 +27,10 @@ export async function withCluster<T>(options: SandboxOptions, use: (sandbox: San
   }
 }
 
+const entrypoint = /^ENTRYPOINT (.*)/m.exec(readFileSync(new URL('../Dockerfile', import.meta.url), 'utf8'))![1]!;
+/** Node's flags in the image, which size the heap. */
+export const IMAGE_FLAGS = (JSON.parse(entrypoint) as string[]).slice(1, -1);
+
 /** A fresh process with default flags, so that its peak memory is that of one case. */
 export async function withController<T>(
   sandbox: Sandbox,
@@ -35,7 +39,10 @@ export async function withController<T>(
 ): Promise<T> {
   const profiles = process.env.BENCH_PROFILE_DIR;
   const profiling = profiles ? ['--cpu-prof', `--cpu-prof-dir=${profiles}`] : [];
-  const controller = await sandbox.startController({ leaderElect: true, nodeArgs: [...nodeArgs, ...profiling] });
+  const controller = await sandbox.startController({
+    leaderElect: true,
+    nodeArgs: [...IMAGE_FLAGS, ...nodeArgs, ...profiling],
+  });
   try {
     await controller.waitUntil(() => controller.logs.some(({ msg }) => msg === 'leading'));
     return await new Promise((resolve, reject) => {

@@ -44,7 +44,7 @@ export function bigCluster(): Promise<Row[]> {
       const leaderMiB = peakMiB(leader);
 
       mayDie();
-      const standby = await sandbox.startController({ leaderElect: true });
+      const standby = await sandbox.startController({ leaderElect: true, nodeArgs: harness.IMAGE_FLAGS });
       const gapSeconds = await failOver(sandbox, scopes[1], leader, standby);
 
       for (const resource of ['nodes', 'pods'] as const) {

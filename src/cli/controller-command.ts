@@ -65,7 +65,7 @@ async function notifierOptions({ notificationsFile: file, clusterName }: Flags):
 
 async function runController(flags: Flags): Promise<void> {
   // Left alone, V8 lets garbage grow to three times the live heap, and a container is sized for the peak.
-  setFlagsFromString('--heap-growing-percent=50');
+  setFlagsFromString('--heap-growing-percent=30');
   const stop = new AbortController();
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stop.abort());
   // Loaded only now, so that the plugin's commands do not wait for them.
