@@ -18,6 +18,8 @@ interface Options {
 /** Each batch has a seed of its own, so the schedules do not depend on the number of workers. */
 const BATCH = 250;
 const REPORT_EVERY = 10_000;
+/** A long soak should show more than its first fault. Each ends its batch. */
+const MOST_FAILURES = 10;
 
 function wholeNumber(text: string): number {
   if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('Give a whole number from 1 to 999999999.');
@@ -38,18 +40,20 @@ async function soak({ count, seed, workers }: Options): Promise<void> {
   const total = emptyTally();
   const failures: string[] = [];
   let handedOut = 0;
+  let batches = 0;
 
   const keepBusy = async () => {
     const worker = fork(fileURLToPath(import.meta.url), ['--worker']);
     const died = new AbortController();
     worker.on('exit', (code, signal) => died.abort(new Error(`a worker ended with ${signal ?? code}`)));
-    while (handedOut < count && failures.length === 0) {
+    while (handedOut < count && failures.length < MOST_FAILURES) {
       worker.send([Math.min(BATCH, count - handedOut), (Math.imul(seed, 1_000_003) + handedOut / BATCH) | 0]);
       handedOut += BATCH;
       const [{ tally, failure }] = (await once(worker, 'message', died)) as [Finding];
       addTo(total, tally);
       if (failure) failures.push(describeFailure(failure));
-      else if (total.schedules % REPORT_EVERY === 0) console.error(`${total.schedules} schedules after ${seconds()} s`);
+      if (failure) console.error(failures.at(-1));
+      if (++batches % (REPORT_EVERY / BATCH) === 0) console.error(`${total.schedules} schedules after ${seconds()} s`);
     }
     worker.disconnect();
   };

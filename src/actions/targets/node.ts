@@ -27,11 +27,14 @@ export class NodeTarget implements Target {
   private readonly leaving = new Map<string, TargetFacts>();
 
   constructor(private readonly parts: Parts) {
-    parts.cluster.caches.nodes.onChange((before, after) => {
+    parts.cluster.caches.nodes.onChange((before, after, listed) => {
       if (after && !after.removal) this.leaving.delete(after.uid);
       else if (after && !unhealthyReasonOf(after)) this.leaving.set(after.uid, nodeFacts(after));
       if (!before || before.uid === after?.uid) return;
-      this.deleted.set(before.name, this.leaving.get(before.uid) ?? nodeFacts(before));
+      // While the watch was broken, it may have gone down before it was deleted.
+      const last = this.leaving.get(before.uid) ?? (listed ? undefined : nodeFacts(before));
+      if (last) this.deleted.set(before.name, last);
+      else this.deleted.delete(before.name);
       this.leaving.delete(before.uid);
       const [oldest = ''] = this.deleted.keys();
       if (this.deleted.size > MOST_REMEMBERED) this.deleted.delete(oldest);

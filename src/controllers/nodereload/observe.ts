@@ -87,7 +87,7 @@ export class Observer {
           .sort()[0],
       freeNodeIDs: () =>
         [...cluster.caches.nodes.values()].flatMap((node) =>
-          !unhealthyReasonOf(node) && !node.cordoned && !node.heldBy ? node.name : [],
+          !unhealthyReasonOf(node) && !node.cordoned && !node.heldBy && !node.removal ? node.name : [],
         ),
     };
   }

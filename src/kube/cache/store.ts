@@ -5,7 +5,8 @@ export interface Cached {
   resourceVersion: string;
 }
 
-export type Listener<T> = (before: T | undefined, after: T | undefined) => void;
+/** `listed`: a list showed the change, so others may have come between the two. */
+export type Listener<T> = (before: T | undefined, after: T | undefined, listed?: boolean) => void;
 
 interface Index<T> {
   valuesOf: (item: T) => readonly string[];
@@ -124,7 +125,7 @@ export class Store<Raw, T extends Cached> {
     };
     for (const key of this.items.keys()) if (!listed.has(key)) settle(key, undefined);
     for (const [key, item] of listed) settle(key, this.isBuried(key, item) ? undefined : item);
-    for (const [before, after] of changes) this.notify(before, after);
+    for (const [before, after] of changes) this.notify(before, after, true);
   }
 
   /** Takes the reply to our own write or live read, so that the next decision need not wait for the watch. */
@@ -188,8 +189,8 @@ export class Store<Raw, T extends Cached> {
     }
   }
 
-  private notify(before: T | undefined, after: T | undefined): void {
-    if (!this.muted) for (const listener of this.listeners) listener(before, after);
+  private notify(before: T | undefined, after: T | undefined, listed?: boolean): void {
+    if (!this.muted) for (const listener of this.listeners) listener(before, after, listed);
   }
 }
 

@@ -510,11 +510,41 @@ test.each<[string, Schedule, Record<string, unknown>]>([
       runs: [{ action: 'Reboot', nodes: [0, 1], web: true, maxUnavailable: 2, drained: true }],
       incidents: [
         { at: 0, step: 'Triggering', what: { type: 'crashDuring', on: 'jobs', ms: 3000 } },
-        { at: 0, step: 'Triggering', what: { type: 'deny', of: 'jobs', ms: 140000 } },
+        { at: 0, step: 'Triggering', what: { type: 'deny', of: 'jobs', answer: 403, ms: 140000 } },
         { at: 0, step: 'Triggering', what: { type: 'narrow', ms: 3000 } },
       ],
     },
     { reloads: 0, cordoned: ['node-0', 'node-1'] },
+  ],
+  [
+    'the only Node for a pod from outside is being scaled in',
+    {
+      seed: 8705,
+      nodes: [{}, {}],
+      workloads: { db: 2, web: 1 },
+      runs: [{ action: 'Reboot', outside: true }],
+      incidents: [{ at: 2, what: { type: 'scaleIn', ms: 140000 } }],
+    },
+    { phases: ['Waiting'], failures: [] },
+  ],
+  [
+    'a Node goes down and is deleted while its watch is broken',
+    {
+      seed: 4041,
+      nodes: [{}, {}, {}, { conduct: 'hangs' }],
+      workloads: { db: 1, web: 1 },
+      runs: [
+        { action: 'HostCommand', nodes: [2], web: true },
+        { action: 'HostCommand', nodes: [3], after: true },
+      ],
+      lagMs: { nodes: 100 },
+      incidents: [
+        { at: 4, step: 'AfterHook', what: { type: 'breakWatch', on: 'nodes', ms: 3000 } },
+        { at: 36, step: 'AfterHook', what: { type: 'vanish', ms: 140000 } },
+        { at: 7, what: { type: 'crashDuring', on: 'write', ms: 600 } },
+      ],
+    },
+    { failures: ['node-3 NodeLost'] },
   ],
 ])('the promises hold if %s', async (_, schedule, outcome) => {
   expect(await play(schedule)).toMatchObject(outcome);

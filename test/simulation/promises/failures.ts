@@ -64,9 +64,9 @@ function wasReloadedTwice({ ledger }: World, run: StoredRun, nodeID: string): bo
   return ledger.reloadsOf(run, nodeID).filter((reload) => reload.attempt === attempt).length > 1;
 }
 
-/** A person has cordoned it. */
+/** A person has cordoned it, or an autoscaler has tainted it. */
 function isClosed({ ledger }: World, { metadata, spec }: Node): boolean {
-  return spec?.unschedulable === true && !ledger.cordons.get(metadata.name)?.by;
+  return Boolean(spec?.taints?.length) || (spec?.unschedulable === true && !ledger.cordons.get(metadata.name)?.by);
 }
 
 function hasCause(world: World, debts: Debts, run: StoredRun, { nodeID, reason }: Failed): boolean {
