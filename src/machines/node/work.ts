@@ -85,15 +85,16 @@ function podsToComeBack({ facts }: NodeInput): string {
 
 /** Someone may uncordon a node after its trigger. Until the reload begins, it is emptied again. */
 function keepDrained(node: ActiveNode, input: NodeInput): Work | undefined {
-  const { drain, progress, holder } = input.facts;
+  const { drain, progress, holder, target } = input.facts;
   if (!drain || holder) return undefined;
   if (!isCordonedForUs(input.facts)) {
     return { message: 'someone uncordoned it; cordoning it again', effect: { type: 'Hold', node, cordon: true } };
   }
-  return drain.remaining.length > 0 &&
-    (progress.state === 'absent' || progress.state === 'starting' || progress.state === 'unknown')
-    ? evictions(node, input)
-    : undefined;
+  const hasBegun = !['absent', 'starting', 'unknown'].includes(progress.state);
+  if (hasBegun || drain.remaining.length === 0 || awaitsLatePods({ context: node, event: input })) return undefined;
+  // Without the record, a replacement that tolerates the cordon would be evicted in turn, without end.
+  const canRecord = target?.ready && !drain.refusal && drain.awaited.length === 0;
+  return canRecord ? drainWork(node, input) : evictions(node, input);
 }
 
 function latePods(args: NodeArgs): Work | undefined {

@@ -546,6 +546,33 @@ test.each<[string, Schedule, Record<string, unknown>]>([
     },
     { failures: ['node-3 NodeLost'] },
   ],
+  [
+    'a new pod that tolerates the cordon lands while a trigger is in doubt',
+    {
+      seed: 5300,
+      nodes: [{}],
+      workloads: { db: 1, web: 0, apps: [{ replicas: 1, placement: 'pinned', tolerant: true }] },
+      runs: [{ action: 'Reboot', nodes: [0] }],
+      lagMs: { pods: 2500 },
+      incidents: [
+        { at: 9, node: 0, run: 0, what: { type: 'crashBefore', on: 'read', ms: 100 } },
+        { at: 0, delayMs: 1500, node: 0, run: 0, what: { type: 'rollOut', ms: 100 } },
+      ],
+    },
+    { phases: ['Succeeded'], reloads: 1 },
+  ],
+  [
+    'a pod is deleted just before the hold, and the cache does not show it',
+    {
+      seed: 6048,
+      nodes: [{}],
+      workloads: { db: 1, web: 0, apps: [{ replicas: 1, placement: 'spread', fragile: true }] },
+      runs: [{ action: 'Reboot', nodes: [0] }],
+      lagMs: { pods: 2500 },
+      incidents: [{ at: 0, node: 0, run: 0, what: { type: 'deletePods', ms: 100 } }],
+    },
+    { limits: ['a sound node failed: the watch had not reported it'] },
+  ],
 ])('the promises hold if %s', async (_, schedule, outcome) => {
   expect(await play(schedule)).toMatchObject(outcome);
 });

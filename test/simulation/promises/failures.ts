@@ -46,6 +46,8 @@ function checkCause(world: World, debts: Debts, run: StoredRun, failed: Failed, 
     ledger.excuse(run, nodeID, 'a sound node failed', 'the watch had not reported it');
   else if ((ledger.goneAt.get(nodeID) ?? 0) > (call.watched.nodes ?? 0))
     ledger.excuse(run, nodeID, 'a sound node failed', 'the watch had not reported it');
+  else if (reason === 'WorkloadsNotRecovered' && awaitsPodLostEarlier(world, nodeID))
+    ledger.excuse(run, nodeID, 'a sound node failed', 'the watch had not reported it');
   else if (ledger.lateWriteOf(run, nodeID))
     ledger.excuse(run, nodeID, 'a sound node failed', 'a status write landed after it was given up');
   else if (run.spec.action === 'Instaclustr' && wasReloadedTwice(world, run, nodeID))
@@ -56,6 +58,14 @@ function checkCause(world: World, debts: Debts, run: StoredRun, failed: Failed, 
 /** A watch that is silent, with no sign of it, looks like a node that does nothing. */
 export function wasSilent({ ledger }: World, since: number, till: number): boolean {
   return ledger.silences.some(({ from, until }) => until - from > RECENT_MS && from < till && until > since);
+}
+
+/** Other hands deleted a pod just before the hold, which took it for one that the drain displaces. */
+function awaitsPodLostEarlier({ objects, ledger }: World, nodeID: string): boolean {
+  const seen = ledger.holdSaw.get(nodeID) ?? Infinity;
+  return objects
+    .list('pods')
+    .some((pod) => !isReady(pod) && (ledger.deletedAt.get(`${nodeID}/${appOf(pod)}`) ?? 0) > seen);
 }
 
 /** The second operation hides the end of the first. */

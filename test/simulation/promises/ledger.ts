@@ -89,6 +89,8 @@ export class Ledger {
   readonly triggered = new Set<string>();
   /** By Node name: the version at which its holder last changed. */
   readonly markedAt = new Map<string, number>();
+  /** By Node name: how far the watch of pods had come when the controller took hold of it. */
+  readonly holdSaw = new Map<string, number>();
   readonly onReload: ((reload: Reload) => void)[] = [];
   readonly onEviction: ((run: StoredRun, pod: Pod, call: Call) => void)[] = [];
   watchBroke = false;
@@ -126,7 +128,7 @@ export class Ledger {
       ])
         this.triggered.add(`${run?.metadata.uid}/${nodeID}`);
     });
-    objects.onChange('nodes', (before, after) => {
+    objects.onChange('nodes', (before, after, call) => {
       if (before && after && before.status?.nodeInfo?.bootID !== after.status?.nodeInfo?.bootID)
         this.renewedAt.set(`Reboot/${after.metadata.name}`, objects.version);
       if (after && holderOf(after) !== holderOf(before)) this.markedAt.set(after.metadata.name, objects.version);
@@ -135,6 +137,8 @@ export class Ledger {
           after.metadata.name,
           objects.podsOn(after.metadata.name).filter((pod) => !isDaemon(pod)).length,
         );
+      if (after && holderOf(after) && !holderOf(before))
+        this.holdSaw.set(after.metadata.name, call?.watched.pods ?? Infinity);
       this.noteRemoval(before, after);
       this.noteHealth('Node', before, after, objects.version);
     });
