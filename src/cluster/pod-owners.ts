@@ -69,8 +69,8 @@ export function ownerFacts(caches: Caches, id: string): OwnerFacts {
     }),
   );
   const losses = caches.nodes.byIndex('awaits', id).map(({ name, uid, cordoned, podRecord }) => {
-    const { lost = 0, ready = 0 } = podRecord?.workloads.find((entry) => entry.id === id) ?? {};
-    return { nodeID: name, id: shortID(uid), cordoned, lost, ready };
+    const { lost = 0, ready = 0, readyBefore = ready } = podRecord?.workloads.find((entry) => entry.id === id) ?? {};
+    return { nodeID: name, id: shortID(uid), cordoned, lost, ready, readyBefore };
   });
   return { workload, losses, pods: caches.pods.byIndex('ownerID', id) };
 }

@@ -19,6 +19,8 @@ const workload = z.object({
   lost: z.int(),
   ready: z.int(),
   live: z.int(),
+  /** How many were Ready before the drains of other Nodes, if that is more. */
+  readyBefore: z.int().optional(),
   /** When its youngest pod was created, and which of that second's pods were not Ready. */
   youngest: z.string(),
   unready: ids,

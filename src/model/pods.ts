@@ -53,7 +53,7 @@ export interface OwnerFacts {
   workload?: { name: string; desired: number; revision: string; unscheduled: number };
   pods: Pod[];
   /** The held Nodes that have lost Ready pods of it, each with how many were Ready anywhere before that. */
-  losses: { nodeID: string; id: string; lost: number; ready: number; cordoned: boolean }[];
+  losses: { nodeID: string; id: string; lost: number; ready: number; readyBefore: number; cordoned: boolean }[];
 }
 
 /** What runs on a Node. */

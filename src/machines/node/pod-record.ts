@@ -52,6 +52,7 @@ function workloadOf(
   const replaced = losses
     .map((loss) => [loss.id, lostSince({ ready: ready.length }, loss, ready)] as const)
     .filter(([, count]) => count > 0);
+  const readyBefore = Math.max(0, ...losses.map((loss) => loss.readyBefore));
   const youngest = live.reduce((latest, { createdAt = '' }) => (createdAt > latest ? createdAt : latest), '');
   const unready = live.filter((pod) => !pod.ready && pod.createdAt === youngest);
   return {
@@ -59,6 +60,7 @@ function workloadOf(
     name: clip(owner.replace('/', ` ${namespace}/`), MOST.nameBytes),
     lost: 0,
     ready: ready.length,
+    readyBefore: readyBefore > ready.length ? readyBefore : undefined,
     live: live.length,
     youngest,
     unready: unready.slice(0, MOST.unready).map(({ uid }) => shortID(uid)),
@@ -132,7 +134,10 @@ export function isRecordStale({ pods, target }: NodeFacts): boolean {
 /** A node whose pods did not recover is released. Its baseline then lists them, each as `ID:Ready pods`, or `ID:` for a daemon. */
 export function baselineOfUnrecovered({ daemons, workloads }: Recovery): Baseline {
   return {
-    owners: [...daemons.map(({ id }) => `${id}:`), ...workloads.map(({ id, ready }) => `${id}:${ready}`)].join(),
+    owners: [
+      ...daemons.map(({ id }) => `${id}:`),
+      ...workloads.map(({ id, ready, readyBefore = ready }) => `${id}:${readyBefore}`),
+    ].join(),
   };
 }
 

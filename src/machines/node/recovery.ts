@@ -58,7 +58,8 @@ function shortfallOf(
   const live = pods.filter(isLive);
   const ready = live.filter((pod) => pod.ready);
   const desired = workload?.desired ?? Infinity;
-  if (ready.length >= Math.min(entry.ready, desired)) return undefined;
+  // The return of a pod that another drain had taken does not make up for ours.
+  if (ready.length >= Math.min(entry.readyBefore ?? entry.ready, desired)) return undefined;
 
   // Some pods are down. Count those that can be this node's.
   const isOthers = (name: string): boolean =>

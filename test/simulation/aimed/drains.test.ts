@@ -86,3 +86,18 @@ describe('drain.waitFor', () => {
     expect(outcome).toMatchObject({ phases: ['Failed'], failures: ['node-0 DrainTimeout'], evicted: [], reloaded });
   });
 });
+
+test.each([
+  ['one run', [{ ...rebootAll, maxUnavailable: 2 }]],
+  [
+    'two runs',
+    [
+      { ...reboot, nodes: [0, 1] },
+      { ...reboot, nodes: [2, 3] },
+    ],
+  ],
+])("in %s, a node that starts while another's pod is away still waits for its own", async (_, runs) => {
+  const outcome = await observe(schedule(runs, [], cluster(4, { ...quorum, startMs: 25_000 })));
+  expect(outcome).toMatchObject({ failures: [], limits: [], reloads: 4 });
+  expect(outcome.finishedAt).toBeGreaterThan((outcome.uncordons.at(-1)?.at ?? Infinity) + 25);
+});
