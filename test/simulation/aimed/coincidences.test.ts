@@ -479,7 +479,7 @@ test.each<[string, Schedule, Record<string, unknown>]>([
     { phases: ['Succeeded'], reloads: 0 },
   ],
   [
-    'parallel drains move more pods onto a node than its drain has time for',
+    'a crash staggers parallel drains of pods that start slowly',
     {
       seed: 5217,
       nodes: [{}, {}, {}],
@@ -487,7 +487,7 @@ test.each<[string, Schedule, Record<string, unknown>]>([
       runs: [{ action: 'Reboot', maxUnavailable: 2, health: {} }],
       incidents: [{ at: 0, node: 0, run: 0, what: { type: 'crashBefore', on: 'nodes', ms: 100 } }],
     },
-    { limits: ['a sound node failed: parallel drains moved more pods onto it'] },
+    { phases: ['Succeeded'], failures: [], limits: [] },
   ],
   [
     'a silent watch hides the recovery of a parallel run',
