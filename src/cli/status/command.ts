@@ -4,6 +4,7 @@ import { printable } from '../../api/text.ts';
 import { Reflector } from '../../kube/cache/reflector.ts';
 import { Store } from '../../kube/cache/store.ts';
 import { isPermissionDenied } from '../../kube/client/errors.ts';
+import { pluginCommand, stopCommand } from '../../machines/status/commands.ts';
 import { type RawRun, readRun } from '../../model/run.ts';
 import { type Session, type CommonOptions, getRun, withCluster } from '../cluster.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
@@ -21,16 +22,6 @@ export function endOf(raw: RawRun): ExitCode | undefined {
   return run.status.phase === 'Succeeded' ? EXIT.ok : EXIT.stopped;
 }
 
-/** Cancelling a hold after its handover would leave the Node cordoned. */
-function stopCommand(raw: RawRun): string {
-  const run = readRun(raw);
-  const [node, ...others] = (run.defect === undefined && run.settings.traits.attended && run.spec.nodes) || [];
-  // The command will be pasted into a shell, and no Node has a name that would need quotes.
-  const isOneNode = node && others.length === 0 && /^\w[\w.-]*$/.test(node.nodeID);
-  const words = isOneNode ? `release ${node.nodeID}` : `cancel ${run.name}`;
-  return printable(`kubectl nodereload ${words} -n ${run.namespace}`);
-}
-
 /** Shows every change of a run until it ends. It outlasts an API server that is away, as when its node reboots. */
 async function follow({ client }: Session, first: RawRun, display: Display, until: typeof endOf): Promise<ExitCode> {
   const { namespace, name, uid } = first.metadata;
@@ -38,10 +29,10 @@ async function follow({ client }: Session, first: RawRun, display: Display, unti
   let reflector: { stop(): void } | undefined;
   const onInterrupt = (): void => {
     display.close();
-    const run = printable(`${name} -n ${namespace}`);
-    process.stderr.write(
-      `\nThe run goes on.\nTo follow it: kubectl nodereload status ${run} -w\nTo stop it:   ${stopCommand(first)}\n`,
-    );
+    const run = readRun(first);
+    const watch = printable(`${pluginCommand('status', run)} -w`);
+    const stop = printable(run.defect === undefined ? stopCommand(run) : pluginCommand('cancel', run));
+    process.stderr.write(`\nThe run goes on.\nTo follow it: ${watch}\nTo stop it:   ${stop}\n`);
     // A shell ends its script only if the command died of the signal.
     process.kill(process.pid, 'SIGINT');
   };

@@ -1,10 +1,22 @@
-import type { RunRef } from '../../model/run.ts';
+// Commands of the plugin, to show in a message.
+import type { Run, RunRef } from '../../model/run.ts';
 
-/** A command of the plugin for one run, to show in a message. */
-export function pluginCommand(verb: string, { name, namespace }: RunRef, operand?: string): string {
-  const command = `kubectl nodereload ${verb} ${name}`;
+function commandLine(words: string, namespace: string, operand?: string): string {
+  const command = `kubectl nodereload ${words}`;
   if (operand === undefined) return `${command} -n ${namespace}`;
   if (/^\w[\w.-]*$/.test(operand)) return `${command} ${operand} -n ${namespace}`;
-  // A stage's name is any text, and the command will be pasted into a shell.
+  // The name of a stage or a node is any text, and the command will be pasted into a shell.
   return `${command} -n ${namespace} -- '${operand.replaceAll("'", `'\\''`)}'`;
+}
+
+export function pluginCommand(verb: string, { name, namespace }: RunRef, operand?: string): string {
+  return commandLine(`${verb} ${name}`, namespace, operand);
+}
+
+/** Cancelling a hold after its handover would leave the Node cordoned. */
+export function stopCommand(run: Run): string {
+  const [node, ...others] = (run.settings.traits.attended && run.spec.nodes) || [];
+  return node && others.length === 0
+    ? commandLine('release', run.namespace, node.nodeID)
+    : pluginCommand('cancel', run);
 }
