@@ -30,13 +30,24 @@ const workload = z.object({
   revision: z.string().optional(),
 });
 
+const drain = z.object({
+  /** The pods that it has taken on, with their owners and PDBs. */
+  pods: ids,
+  owners: ids,
+  pdbs: ids,
+  /** The DaemonSet pods that it leaves. */
+  daemons: ids,
+  /** Those owners' pods that had no Node before it, and those that had one and were not Ready. */
+  pending: ids.optional(),
+  starting: ids.optional(),
+});
+
 /** What a held Node remembers of its pods. Status has no room for it. Every ID is a short one. */
 export const podRecordSchema = z.object({
   bootID: z.string().optional(),
   daemons: z.array(daemon),
   workloads: z.array(workload),
-  /** The pods that the drain has taken on, their owners and PDBs, the DaemonSet pods that it leaves, and those owners' pods that had no Node before it. */
-  drain: z.object({ pods: ids, owners: ids, pdbs: ids, daemons: ids, pending: ids.optional() }).optional(),
+  drain: drain.optional(),
 });
 
 export type PodRecord = z.output<typeof podRecordSchema>;

@@ -18,6 +18,10 @@ export function isLive(pod: Pod): boolean {
   return !pod.terminating && !hasFinished(pod);
 }
 
+function idsOf(pods: Pod[]): string[] {
+  return pods.map(({ uid }) => shortID(uid));
+}
+
 function daemonsOn({ pods, owner }: NodePodFacts): DaemonRecord[] {
   return pods
     .filter((pod) => (pod.mirror || pod.daemon) && isAwaitable(pod))
@@ -63,7 +67,7 @@ function workloadOf(
     readyBefore: readyBefore > ready.length ? readyBefore : undefined,
     live: live.length,
     youngest,
-    unready: unready.slice(0, MOST.unready).map(({ uid }) => shortID(uid)),
+    unready: idsOf(unready.slice(0, MOST.unready)),
     replaced: replaced.length > 0 ? Object.fromEntries(replaced.slice(0, MOST.replaced)) : undefined,
     revision: workload?.revision,
   };
@@ -82,13 +86,11 @@ function withDrain(record: PodRecord, facts: NodePodFacts, { remaining, staying 
   const newOwners = new Set(
     remaining.flatMap(({ ownerID: id }) => (id && !record.drain?.owners.includes(id) ? id : [])),
   );
-  const pending = [...newOwners].flatMap((id) => facts.owner(id).pods.filter(({ nodeName }) => !nodeName));
+  const unready = [...newOwners].flatMap((id) => facts.owner(id).pods.filter((pod) => !pod.ready && isLive(pod)));
   const drain = {
-    pending: union(
-      record.drain?.pending,
-      pending.map(({ uid }) => shortID(uid)),
-    ),
-    pods: remaining.map(({ uid }) => shortID(uid)),
+    pending: union(record.drain?.pending, idsOf(unready.filter(({ nodeName }) => !nodeName))),
+    starting: union(record.drain?.starting, idsOf(unready.filter(({ nodeName }) => nodeName))),
+    pods: idsOf(remaining),
     owners: union(
       record.drain?.owners,
       remaining.flatMap(({ ownerID }) => ownerID ?? []),
@@ -97,7 +99,7 @@ function withDrain(record: PodRecord, facts: NodePodFacts, { remaining, staying 
       record.drain?.pdbs,
       remaining.flatMap(({ pdbs }) => pdbs.map(({ id }) => id)),
     ),
-    daemons: staying.filter((pod) => pod.daemonID).map(({ uid }) => shortID(uid)),
+    daemons: idsOf(staying.filter((pod) => pod.daemonID)),
   };
   return { ...record, drain, workloads: [...workloads.values()].slice(0, MOST.entries) };
 }

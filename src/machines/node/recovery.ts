@@ -46,6 +46,13 @@ function isBack(
   return !inGrace && (isRolled || (own.length === 0 && (workload?.unscheduled ?? 0) <= 0));
 }
 
+/** A pod that had a Node before the drain, and has become Ready since, replaces none of ours. */
+function withLateStarters(entry: WorkloadRecord, { pods }: OwnerFacts, starting: string[] = []): WorkloadRecord {
+  if (starting.length === 0) return entry;
+  const started = pods.filter((pod) => pod.ready && isLive(pod) && starting.includes(shortID(pod.uid)));
+  return { ...entry, readyBefore: Math.max(entry.readyBefore ?? 0, entry.ready + started.length) };
+}
+
 /** Undefined once the owner has recovered. */
 function shortfallOf(
   entry: WorkloadRecord,
@@ -97,8 +104,10 @@ export function assessRecovery(
   const { daemons, workloads, drain } = pods.record;
   const changesAt = Date.parse(node.waitingSince ?? '') + Math.min(GRACE_MS, settings.nodeTimeoutMs);
   const context = { nodeID: node.nodeID, facts, world, inGrace: !(world.now >= changesAt) };
-  const short = (settings.health.workloads ? workloads : []).flatMap((entry) => {
-    const shortfall = shortfallOf(entry, pods.owner(entry.id), context);
+  const short = (settings.health.workloads ? workloads : []).flatMap((recorded) => {
+    const owner = pods.owner(recorded.id);
+    const entry = withLateStarters(recorded, owner, drain?.starting);
+    const shortfall = shortfallOf(entry, owner, context);
     return shortfall ? { entry, ...shortfall } : [];
   });
   return {

@@ -106,6 +106,23 @@ describe('a workload that a drain displaced', () => {
     expect(outcome).toMatchObject({ ...succeeded, reloads: 2, fewest: { app0: 1 } });
   });
 
+  describe('is not made whole by a pod that was starting on another Node', () => {
+    const world = cluster(2, { ...brokers, startMs: 6000 });
+    const stumble: Incident = { at: 1, node: 1, what: { type: 'turnUnhealthy', ms: 100 } };
+
+    test('in its first attempt', async () => {
+      const outcome = await observe(schedule([reboot], [stumble], world));
+      expect(outcome).toMatchObject({ ...succeeded, reloads: 1 });
+      expect(outcome.finishedAt).toBeGreaterThan((outcome.uncordons[0]?.at ?? Infinity) + 6);
+    });
+
+    test('or in a retry', async () => {
+      const nodes: NodePlan[] = [{ conduct: 'breaksPods' }, {}];
+      const outcome = await observe(schedule([reboot], [stumble, afterwards({ type: 'retry' })], { ...world, nodes }));
+      expect(outcome.failures).toEqual(['node-0 WorkloadsNotRecovered', 'node-0 WorkloadsNotRecovered']);
+    });
+  });
+
   test('and that never recovers stops the run, with the node in service', async () => {
     const outcome = await observe(schedule([rebootAll], [], cluster(2, fragile)));
     expect(outcome).toMatchObject({ failures: ['node-0 WorkloadsNotRecovered'], reloads: 1, cordoned: [] });

@@ -16,8 +16,10 @@ interface Debt {
   startedAt: number;
   /** The pods on the node that served when it started, and that the watch had reported as Ready. */
   pods: Pod[];
-  /** Those of them that the drain evicted, each with the version. */
-  evicted: { pod: Pod; version: number }[];
+  /** Those of them that the drain evicted. */
+  evicted: Pod[];
+  /** The UIDs of pods that replace none of these: they had a Node at its start, or were owed to another drain. */
+  underWay: Set<string>;
   /** How far the watch of pods had come at the trigger, and when the node passed its checks before the uncordon. */
   triggerSaw?: number;
   passSaw?: number;
@@ -37,6 +39,7 @@ export class Debts {
 
   constructor(private readonly world: World) {
     const { objects, ledger } = world;
+    for (const pod of objects.list('pods')) this.notePod(pod, pod);
     objects.onChange('pods', (before, pod) => this.notePod(before, pod));
     objects.onChange('nodes', (before, after) => before && !after && this.noteLoss(before));
     objects.onChange('nodes', (before, after) => after && holderOf(after) !== holderOf(before) && this.noteHold(after));
@@ -47,7 +50,7 @@ export class Debts {
     ledger.onEviction.push((run, pod) => {
       const debt = this.debtOf(run, pod.spec?.nodeName ?? '');
       const wasServing = debt?.pods.some(({ metadata }) => metadata.uid === pod.metadata.uid);
-      if (wasServing && isReady(pod)) debt?.evicted.push({ pod, version: objects.version });
+      if (wasServing && isReady(pod)) debt?.evicted.push(pod);
     });
   }
 
@@ -68,9 +71,16 @@ export class Debts {
     const { version } = objects;
     if (before && (!pod || pod.metadata.deletionTimestamp) && !this.firstReady.has(before.metadata.uid))
       this.abortedAt.set(appOf(before), version);
+    if (pod && !pod.spec?.nodeName) this.noteUnscheduled(pod);
     if (!pod || !kubelets.isServing(pod)) return;
     if (!this.firstReady.has(pod.metadata.uid)) this.firstReady.set(pod.metadata.uid, { app: appOf(pod), version });
     if (isDaemon(pod)) this.servedAt.set(`${pod.spec?.nodeName}/${appOf(pod)}`, version);
+  }
+
+  private noteUnscheduled(pod: Pod): void {
+    for (const [key, { evicted, underWay }] of this.debts)
+      if (!evicted.some((one) => appOf(one) === appOf(pod)) && this.isOwedByOthers(pod, key.split('/')[1] ?? ''))
+        underWay.add(pod.metadata.uid);
   }
 
   /** The record of a Node's pods comes with its hold. A daemon that faltered between the start and then is not owed. */
@@ -101,7 +111,15 @@ export class Debts {
       if (this.debtOf(run, nodeID) && ledger.reloadsOf(run, nodeID).length > 0) continue;
       const wasSeen = ({ metadata }: Pod) => (ledger.health.get(`Pod/${metadata.name}`)?.version ?? 0) <= saw;
       const pods = objects.podsOn(nodeID).filter((pod) => kubelets.isServing(pod) && wasSeen(pod));
-      this.debts.set(`${run.metadata.uid}/${nodeID}`, { startedAt: saw, pods, evicted: [] });
+      const isBound = ({ metadata, spec }: Pod) => spec?.nodeName && (ledger.boundAt.get(metadata.uid) ?? 0) <= saw;
+      const underWay = new Set(
+        objects
+          .list('pods')
+          .flatMap((pod) =>
+            (isBound(pod) && wasSeen(pod)) || this.isOwedByOthers(pod, nodeID) ? pod.metadata.uid : [],
+          ),
+      );
+      this.debts.set(`${run.metadata.uid}/${nodeID}`, { startedAt: saw, pods, evicted: [], underWay });
     }
     for (const { nodeID } of triggeredIn(before, after))
       Object.assign(this.debtOf(run, nodeID) ?? {}, { triggerSaw: saw, passSaw: undefined });
@@ -141,20 +159,31 @@ export class Debts {
     }
   }
 
-  private checkWorkloads(run: StoredRun, nodeID: string, { evicted, startedAt }: Debt): void {
+  private checkWorkloads(run: StoredRun, nodeID: string, { evicted, startedAt, underWay }: Debt): void {
     const { ledger, workloads } = this.world;
     const awaited = evicted.filter(
-      ({ pod }) => ['ReplicaSet', 'StatefulSet'].includes(ownerOf(pod)?.kind ?? '') && !habitsOf(pod).unawaited,
+      (pod) => ['ReplicaSet', 'StatefulSet'].includes(ownerOf(pod)?.kind ?? '') && !habitsOf(pod).unawaited,
     );
-    for (const app of new Set(awaited.map(({ pod }) => appOf(pod)))) {
-      const lost = awaited.filter(({ pod }) => appOf(pod) === app);
-      const gained = [...this.firstReady.values()].filter((one) => one.app === app && one.version > startedAt);
+    for (const app of new Set(awaited.map(appOf))) {
+      const lost = awaited.filter((pod) => appOf(pod) === app);
+      const gained = [...this.firstReady].filter(
+        ([uid, one]) => one.app === app && one.version > startedAt && !underWay.has(uid),
+      );
       // Its owner was changed, or somebody else has removed a replacement.
       if (Math.max(ledger.editedAt.get(app) ?? 0, this.abortedAt.get(app) ?? 0) > startedAt) continue;
       const waiting = workloads.podsOf(app).filter(({ metadata }) => !this.firstReady.has(metadata.uid));
-      if (gained.length < lost.length && waiting.length > 0 && !waiting.some((pod) => this.isKeptOut(pod, nodeID)))
+      const isExcused = (pod: Pod) => this.isKeptOut(pod, nodeID) || this.isOwedByOthers(pod, nodeID);
+      if (gained.length < lost.length && waiting.length > 0 && !waiting.some(isExcused))
         ledger.breach(PROMISE, `${run.metadata.name} completed ${nodeID}, and ${app} has not replaced what it lost`);
     }
+  }
+
+  /** It has no Node, and another that is still held and cordoned has lost a pod of its app. */
+  private isOwedByOthers(pod: Pod, nodeID: string): boolean {
+    const hasLostOne = (node: Node) =>
+      this.debts.get(`${holderOf(node)}/${node.metadata.name}`)?.evicted.some((one) => appOf(one) === appOf(pod));
+    const others = this.world.objects.list('nodes').filter(({ metadata }) => metadata.name !== nodeID);
+    return !pod.spec?.nodeName && others.some((node) => node.spec?.unschedulable && hasLostOne(node));
   }
 
   /** By another Node's trouble, or by a cordon that is not ours. */
