@@ -7,6 +7,14 @@ import { drainEndsAt } from './clocks.ts';
 import type { NodeArgs, NodeContext } from './input.ts';
 import type { NodeReport } from './machine.ts';
 
+function drainOutlook(args: NodeArgs): string {
+  const behind = args.event.facts.contention?.behind;
+  if (behind) return `drain.timeout starts once ${behind} is done`;
+  const endsAt = drainEndsAt(args);
+  if (Number.isNaN(endsAt)) return "drain.timeout starts once the run's error is fixed";
+  return `It fails at ${shortTimestamp(endsAt)} unless that passes`;
+}
+
 export function stepEvent(reason: NodeReport, args: NodeArgs): RunEvent | undefined {
   const { nodeID, deadline = '' } = args.context;
   const { facts, settings } = args.event;
@@ -21,12 +29,7 @@ export function stepEvent(reason: NodeReport, args: NodeArgs): RunEvent | undefi
       };
     case 'DrainBlocked': {
       const cause = facts.drain?.blocked ?? facts.obstacle?.message;
-      const behind = facts.contention?.behind;
-      const outlook = behind
-        ? `drain.timeout starts once ${behind} is done`
-        : `It fails at ${shortTimestamp(drainEndsAt(args))} unless that passes`;
-      const message = `${nodeID} waits: ${cause}. ${outlook}.`;
-      return { reason, nodeID, message, warning: true };
+      return { reason, nodeID, message: `${nodeID} waits: ${cause}. ${drainOutlook(args)}.`, warning: true };
     }
     case 'PodReturned': {
       const pods = listSome(facts.drain?.returned.map(nameOf) ?? []);

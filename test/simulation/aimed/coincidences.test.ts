@@ -573,6 +573,23 @@ test.each<[string, Schedule, Record<string, unknown>]>([
     },
     { limits: ['a sound node failed: the watch had not reported it'] },
   ],
+  [
+    'a webhook refuses the eviction of a pod whose restart waits for a permission',
+    {
+      seed: 6053,
+      nodes: [{}],
+      workloads: { db: 2, web: 2 },
+      runs: [
+        { action: 'Reboot', nodes: [0] },
+        { action: 'RestartPod', nodes: [1] },
+      ],
+      incidents: [
+        { at: 1, what: { type: 'forbidden', on: 'pods', ms: 15000 } },
+        { at: 4, what: { type: 'deny', of: 'evictions', answer: 400, ms: 140000 } },
+      ],
+    },
+    { limits: [] },
+  ],
 ])('the promises hold if %s', async (_, schedule, outcome) => {
   expect(await play(schedule)).toMatchObject(outcome);
 });
