@@ -169,6 +169,8 @@ export class Reflector<Raw, T extends Cached> {
         if (watching.signal.aborted) break;
         this.take(event as WatchEvent | null);
         anyChange ||= (event as WatchEvent).type !== 'BOOKMARK';
+        // This loop and the stream hold an event until the next comes, and its object can take many megabytes.
+        (event as WatchEvent).object = undefined;
         this.failures = 0;
       }
     } catch (error) {
