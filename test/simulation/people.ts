@@ -179,7 +179,9 @@ export function endAwaitedPods({ objects, workloads }: World): boolean {
   const awaiting = objects
     .list('nodereloads')
     .flatMap(({ status }) => status?.activeNodes ?? [])
-    .filter(({ step, committed, queued }) => (step === 'AwaitingPods' ? committed : queued));
+    .filter(({ step, committed, queued }) =>
+      step === 'AwaitingPods' ? committed : queued && (step === 'DrainedHook' || step === 'Triggering'),
+    );
   const pods = workloads
     .podsOf('blocking')
     .filter((pod) => awaiting.some(({ nodeID }) => nodeID === pod.spec?.nodeName));

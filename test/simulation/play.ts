@@ -8,6 +8,7 @@ import type { Limit } from './promises/limits.ts';
 import { watchPromises } from './promises/watch.ts';
 import { HARMFUL_CONDUCTS, type Incident, type Schedule } from './schedule.ts';
 import { Simulation } from './simulation.ts';
+import { NODE_TIMEOUT_MS } from './specs.ts';
 import { traceInto } from './trace.ts';
 import { nodeName, World } from './world/world.ts';
 
@@ -26,7 +27,6 @@ export interface Outcome {
   cordoned: string[];
 }
 
-const NODE_TIMEOUT_MS = 120_000;
 /** A drain that has evicted a pod this recently is slow, not stuck. */
 const SLOWEST_START_MS = 30_000;
 

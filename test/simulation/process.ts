@@ -138,7 +138,7 @@ export class Process {
     const watch = this.watches.get(kind);
     if (!watch || this.broken.has(kind)) return;
     watch.epoch++;
-    this.world.ledger.watchBroke = true;
+    this.world.ledger.watchBreaks.push({ from: this.world.clock.now, until: this.world.clock.now + ms });
     this.broken.add(kind);
     this.reportStaleness();
     this.world.clock.after(ms, () => {

@@ -6,6 +6,7 @@ import { nodeName } from './world/world.ts';
 
 /** What `nodeLabels` puts on a Node. */
 export const RUN_LABEL = 'example.com/reloading';
+export const NODE_TIMEOUT_MS = 120_000;
 const podTemplate = { spec: { containers: [{ name: 'work', image: 'work' }] } };
 const WINDOWS = [
   { start: '00:00', end: '00:01' },
@@ -64,7 +65,7 @@ export function specOf(plan: RunPlan, schedule: Schedule, serial: number): Spec 
     state: plan.paused && 'Paused',
     maxUnavailable: plan.maxUnavailable,
     maxFailures: plan.maxFailures,
-    nodeTimeout: '2m',
+    nodeTimeout: `${NODE_TIMEOUT_MS / 1000}s`,
     settleTime: plan.settles ? '4s' : '0s',
     hooks: (plan.before ?? plan.after ?? drained) && {
       before: plan.before && hook,

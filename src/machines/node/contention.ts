@@ -53,12 +53,16 @@ export function endsByItself({ step, deadline, triggeredAt, committed }: ActiveN
   return triggeredAt ? deadline !== undefined : !(committed && stepOf({ step }).triesTrigger);
 }
 
+function isBrieflyCordoned(node: ActiveNode): boolean {
+  return stepOf(node).cordoned === true && endsByItself(node);
+}
+
 function forRoom({ world }: Reconcile, neighbours: Neighbour[], unschedulable: Placement[]): Contention {
   const couldHouse = (nodeID: string): boolean => {
     const { labels = {}, os } = world.target(nodeID) ?? {};
     return unschedulable.some((pod) => !misfit(pod, nodeID, labels, os));
   };
-  const cordoned = neighbours.filter((node) => stepOf(node).cordoned && endsByItself(node) && couldHouse(node.nodeID));
+  const cordoned = neighbours.filter((node) => isBrieflyCordoned(node) && couldHouse(node.nodeID));
   // A triggered node is uncordoned in time, which makes room without giving a node back.
   const starving = cordoned.length > 0 && !cordoned.some(isCommitted);
   return { yielded: [], behind: cordoned[0]?.nodeID, starving };
@@ -115,7 +119,7 @@ export function outageBesideOthers(reconcile: Reconcile, node: ActiveNode, pods:
     .filter((own) => !own.some(({ ready, terminating }) => ready && !terminating));
   if (down.length === 0) return undefined;
   const neighbours = neighboursOf(reconcile, node.nodeID);
-  if (!neighbours.some((other) => stepOf(other).cordoned && endsByItself(other))) return undefined;
+  if (!neighbours.some(isBrieflyCordoned)) return undefined;
   const unschedulable = down.flat().flatMap((pod) => pod.unschedulable ?? []);
   return { forLackOfRoom: forRoom(reconcile, neighbours, unschedulable).behind !== undefined };
 }

@@ -1,5 +1,5 @@
 import { clipStart } from '../../api/text.ts';
-import { type JobStatus, NOT_RUN, type PodReport } from '../../model/jobs.ts';
+import { type JobFacts, type JobStatus, NOT_RUN, type PodReport } from '../../model/jobs.ts';
 import { hasFinished, nameOf } from '../../model/pods.ts';
 import type { Progress, Verdict } from './proof.ts';
 
@@ -62,6 +62,11 @@ export function jobProgress(job: JobStatus | undefined): Progress {
 export function isOpen(job: JobStatus | undefined): job is JobStatus {
   if (job?.pod) return !hasFinished(job.pod);
   return job !== undefined && !job.complete && !job.failure && !job.deleting;
+}
+
+/** A before hook outlives a node that is given back, and its pod can start until the Job's deadline. */
+export function isUnexpiredBeforeHook({ role, deadline }: JobFacts, now: number): boolean {
+  return role === 'before' && now < Date.parse(deadline);
 }
 
 /** When to read the Events of a Job that has no pod, or the output of one that is late. */

@@ -28,6 +28,8 @@ export function nodesAtOnce({ run, status }: Reconcile): number {
 export class Availability {
   readonly run: Run;
   readonly anyStarved: boolean;
+  /** Some active node, of any run, must be drained by itself. */
+  anyAlone: boolean;
   readonly policies: PolicyRules[];
   readonly world: World;
   readonly limit: number;
@@ -50,6 +52,7 @@ export class Availability {
     this.recorded = new Set(heldIn({ status, settings: run.settings }).map(({ nodeID }) => nodeID));
     const draining = run.settings.drain.enabled ? [{ nodes: status.activeNodes }, ...world.otherDrains()] : [];
     this.anyStarved = draining.some(({ nodes }) => nodes.some(({ starved }) => starved));
+    this.anyAlone = draining.some(({ nodes }) => nodes.some(({ alone }) => alone));
   }
 
   /** By this run: its active nodes, and those that failed and stay held. */
@@ -70,6 +73,7 @@ export class Availability {
   take(node: PendingNode): void {
     const { nodeID } = node;
     this.active.set(nodeID, node);
+    this.anyAlone ||= node.alone === true;
     this.held.add(nodeID);
     this.unavailable.set(nodeID, 'is active');
     const id = canonicalID(this.run.spec.action, nodeID);

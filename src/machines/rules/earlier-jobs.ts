@@ -1,6 +1,6 @@
 import type { JobFacts } from '../../model/jobs.ts';
 import { nameOf } from '../../model/pods.ts';
-import { hasRun, isOpen } from '../proofs/job-progress.ts';
+import { hasRun, isOpen, isUnexpiredBeforeHook } from '../proofs/job-progress.ts';
 import type { StartRule } from './rule.ts';
 
 /** A retry starts no second copy of work that is still running. A reboot's pod on the host is stopped by its guard. */
@@ -8,7 +8,7 @@ export const earlierJobs: StartRule = ({ nodeID, target }, { world, reconcile, a
   const { attempt } = reconcile.status;
   if (attempt === 1 || active.has(nodeID)) return undefined;
   const mayRun = (job: JobFacts): boolean =>
-    hasRun(job) || target?.ready === false || (job.role === 'before' && world.now < Date.parse(job.deadline));
+    hasRun(job) || target?.ready === false || isUnexpiredBeforeHook(job, world.now);
   const canAct = (job: JobFacts): boolean =>
     isOpen(job) && (job.outside === true || (job.role !== 'reboot' && !job.check && mayRun(job)));
   const job = world.jobs(nodeID).find((one) => one.attempt < attempt && canAct(one));

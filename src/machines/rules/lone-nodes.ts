@@ -2,8 +2,8 @@ import { endsByItself } from '../node/contention.ts';
 import type { StartRule } from './rule.ts';
 
 /** A node that was given back to make room for an admission webhook is drained by itself, in any run. */
-export const loneNodes: StartRule = ({ nodeID, alone }, { run, world, active }) => {
-  if (!run.settings.drain.enabled) return undefined;
+export const loneNodes: StartRule = ({ nodeID, alone }, { run, world, active, anyAlone }) => {
+  if (!run.settings.drain.enabled || !(alone ?? anyAlone)) return undefined;
   const others = [...active.values(), ...world.otherDrains().flatMap(({ nodes }) => nodes.filter(endsByItself))];
   const other = others.find((node) => node.nodeID !== nodeID && (alone ?? node.alone));
   if (!other) return undefined;

@@ -3,7 +3,7 @@ import { stepOf } from '../../api/nodereload/steps.ts';
 import type { CleanupEffect } from '../../model/effects.ts';
 import type { JobFacts } from '../../model/jobs.ts';
 import { heldAfterFailure } from '../../model/run.ts';
-import { jobProgress } from '../proofs/job-progress.ts';
+import { isUnexpiredBeforeHook, jobProgress } from '../proofs/job-progress.ts';
 import { type Reconcile, wakeAt } from './reconcile.ts';
 
 function isLeaving({ run, status }: Reconcile): boolean {
@@ -68,9 +68,8 @@ function retirements(reconcile: Reconcile): CleanupEffect[] {
     // The hook of a node that was given back is left to finish: killing it halfway could do more harm.
     // Then it goes, however it ended, so that the node's next start runs it afresh.
     const givenBack = job.role === 'before' && job.attempt === status.attempt;
-    const deadline = Date.parse(job.deadline);
-    const mayStart = job.role === 'before' && job.state === 'starting' && world.now < deadline;
-    if (mayStart) wakeAt(reconcile, deadline);
+    const mayStart = job.state === 'starting' && isUnexpiredBeforeHook(job, world.now);
+    if (mayStart) wakeAt(reconcile, Date.parse(job.deadline));
     if (mayStart || (givenBack && job.state === 'running')) return [];
     return retire(job, givenBack || job.state === 'done');
   });

@@ -112,3 +112,8 @@ test.each(['lostReply', 'lateWrite'] as const)('no event is lost, whichever stat
     expect({ request, events }).toEqual({ request, events: calm.events });
   }
 });
+
+test.each([5, 10, 15, 20, 25, 30, 40, 50])('a webhook that denies every Job for %i ms fails no node', async (ms) => {
+  const incidents = [at('Holding', { type: 'deny', of: 'jobs', answer: 400, ms })];
+  expect(await observe(schedule([reboot], incidents, cluster(2)))).toMatchObject({ ...succeeded, reloads: 1 });
+});

@@ -146,7 +146,11 @@ function hasCause(world: World, debts: Debts, run: StoredRun, { nodeID, reason }
 
 /** A deleted run does not wait for a permission or for its Secret. It judges a refusal once it can watch again. */
 function lacksAccess({ objects, ledger, clock }: World, { spec, metadata }: StoredRun): boolean {
-  if (clock.now - ledger.forbiddenAt < RECENT_MS || (ledger.watchBroke && ledger.forbiddenAt > 0)) return true;
+  const judgedBy = ledger.watchBreaks.reduce(
+    (time, { from, until }) => (from < time && until > ledger.forbiddenAt ? Math.max(time, until + RECENT_MS) : time),
+    ledger.forbiddenAt + RECENT_MS,
+  );
+  if (clock.now < judgedBy) return true;
   return (
     spec.instaclustr !== undefined &&
     !objects.get('secrets', `${metadata.namespace}/${spec.instaclustr.credentialsSecret}`)

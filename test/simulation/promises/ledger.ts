@@ -55,6 +55,8 @@ export class Ledger {
   readonly crashes: number[] = [];
   /** When a watch was silent, with no sign of it. */
   readonly silences: { from: number; until: number }[] = [];
+  /** When a watch was broken, and the controller knew it. */
+  readonly watchBreaks: { from: number; until: number }[] = [];
   /** The nodes that something was done to, or that misbehave, in a way that can fail them. */
   readonly troubled = new Set<string>();
   /** The UIDs of runs whose soak ended with no node left to watch. */
@@ -93,7 +95,6 @@ export class Ledger {
   readonly holdSaw = new Map<string, number>();
   readonly onReload: ((reload: Reload) => void)[] = [];
   readonly onEviction: ((run: StoredRun, pod: Pod, call: Call) => void)[] = [];
-  watchBroke = false;
   /** When the controller was last told that it lacks a permission. */
   forbiddenAt = -Infinity;
   /** The world was loaded from a fixture, so some of its past is unknown. */
@@ -188,7 +189,7 @@ export class Ledger {
   /** Whether an autoscaler removed it, and gave the controller time to see its taint. */
   wasScaledIn(nodeID: string): boolean {
     const { taintedAt = 0, goneAt = 0 } = this.scaleIns.get(nodeID) ?? {};
-    const couldSee = this.crashes.length + this.silences.length === 0 && !this.watchBroke;
+    const couldSee = this.crashes.length + this.silences.length + this.watchBreaks.length === 0;
     return goneAt > taintedAt && couldSee;
   }
 
