@@ -4,6 +4,9 @@ import type { ActiveNode, Operation } from '../api/nodereload/status.ts';
 /** How far their clock may be behind ours. */
 const CLOCK_SKEW_MS = 300_000;
 
+/** After a POST whose outcome is unknown, how long its operation is looked for before another is sent. */
+export const ADOPTION = { forMs: 5000, everyMs: 500 };
+
 export function identityOf(operation: Operation | undefined): string {
   return operation?.operationId ?? operation?.timeCreated ?? '';
 }

@@ -1,16 +1,13 @@
 import type { ActiveNode, Operation } from '../../api/nodereload/status.ts';
 import type { TriggerTerms } from '../../model/effects.ts';
 import type { Evidence, OperationFacts, Refusal } from '../../model/facts.ts';
-import { identityOf, isOurs } from '../../model/operations.ts';
+import { ADOPTION, identityOf, isOurs } from '../../model/operations.ts';
 import { ProblemError } from '../../model/problem.ts';
 import type { Run, RunRef } from '../../model/run.ts';
 import { type InstaclustrApi, operationIn, problemIn, type Reply, wordsOf } from '../../services/instaclustr.ts';
 import { type Clock, sleep } from '../../util/clock.ts';
 import type { Mechanism } from '../action.ts';
 import type { Accounts } from './instaclustr-account.ts';
-
-/** After a POST whose outcome is unknown, how long its operation is looked for before another is sent. */
-const ADOPTION = { forMs: 5000, everyMs: 500 };
 
 /** Asks Instaclustr's API for a reload, and reads the node's latest operation. */
 export class InstaclustrReload implements Mechanism {

@@ -3,6 +3,7 @@ import { type Step, STEPS } from '../../api/nodereload/steps.ts';
 import type { Effect, RunEvent } from '../../model/effects.ts';
 import { describeProblem, type Problem } from '../../model/problem.ts';
 import { transition } from '../transition.ts';
+import { looksUntil } from './clocks.ts';
 import type { Drain } from './drain.ts';
 import { stepEvent } from './events.ts';
 import { isReadyToTrigger } from './guards/predicates.ts';
@@ -70,7 +71,7 @@ function atRest(node: ActiveNode, input: NodeInput, justTriggered: boolean): Omi
   return {
     node: { ...node, message: problem ? `${message}: ${describeProblem(problem)}` : message },
     effect,
-    times: [...times, Date.parse(node.deadline ?? ''), pollAt, changesAt],
+    times: [...times, Date.parse(node.deadline ?? ''), pollAt, changesAt, looksUntil({ context: node, event: input })],
     problem,
     operation,
     drain,

@@ -53,6 +53,12 @@ export function fairEnd({ event }: NodeArgs, timeoutMs: number): number {
   return event.watchingSince + Math.min(timeoutMs / 4, LONGEST_FAIR_TRY_MS);
 }
 
+/** After an outage, how long an error does not end the look at a reload whose progress is unknown. */
+export function looksUntil(args: NodeArgs): number {
+  const { facts, settings } = args.event;
+  return facts.progress.state === 'unknown' ? fairEnd(args, settings.nodeTimeoutMs) : Number.NaN;
+}
+
 /** A Node that goes down only after that time is in an ordinary, late reboot, and gets the same time from then. */
 export function rescuesAt(args: NodeArgs): number {
   const { spec, facts } = args.event;

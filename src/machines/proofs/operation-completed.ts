@@ -1,6 +1,6 @@
 import type { Operation } from '../../api/nodereload/status.ts';
 import { stepOf } from '../../api/nodereload/steps.ts';
-import { identityOf, isOurs, isUnderWay } from '../../model/operations.ts';
+import { ADOPTION, identityOf, isOurs, isUnderWay } from '../../model/operations.ts';
 import type { Progress, Proof } from './proof.ts';
 
 const SHORTEST_POLL_MS = 100;
@@ -37,6 +37,11 @@ export const operationCompleted: Proof = (stored, { evidence }, now) => {
     const message = 'Instaclustr has accepted the reload, and does not show its operation yet';
     return { progress: { state: 'running', message }, result, pollAt };
   }
+
+  // The last POST may have come after the last look. Only a later one shows that the intent came to nothing.
+  const deadline = node.triggeredAt ? Date.parse(node.deadline ?? '') : Number.NaN;
+  if (now >= deadline && polledAt < deadline + ADOPTION.forMs)
+    return { progress: { state: 'unknown' }, pollAt: deadline + ADOPTION.forMs };
 
   const progress: Progress = { state: 'absent' };
   if (busy) {

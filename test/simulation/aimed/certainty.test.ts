@@ -117,3 +117,21 @@ test.each([5, 10, 15, 20, 25, 30, 40, 50])('a webhook that denies every Job for 
   const incidents = [at('Holding', { type: 'deny', of: 'jobs', answer: 400, ms })];
   expect(await observe(schedule([reboot], incidents, cluster(2)))).toMatchObject({ ...succeeded, reloads: 1 });
 });
+
+describe('an outage outlasts the deadline of a reload at Instaclustr', () => {
+  const outage = at('Triggering', { type: 'breakWatch', on: 'nodereloads', ms: 140_000 });
+  const run: RunPlan = { action: 'Instaclustr', nodes: [0] };
+
+  test('whose reply was lost, and its operation is adopted', async () => {
+    const lost: Incident = { at: 0, what: { type: 'lostReply', on: 'instaclustr' } };
+    expect(await observe(schedule([run], [outage, lost]))).toMatchObject({ ...succeeded, reloads: 1 });
+  });
+
+  test('whose request failed, and it is not sent again during a freeze', async () => {
+    const failed: Incident = { at: 0, what: { type: 'serverError', on: 'instaclustr' } };
+    const freeze = at('Triggering', { type: 'freeze', ms: 600_000 }, 3000);
+    const outcome = await observe(schedule([run], [outage, failed, freeze]));
+    expect(outcome).toMatchObject({ ...succeeded, reloads: 1 });
+    expect(outcome.reloadedAt[0]).toBeGreaterThan(600);
+  });
+});

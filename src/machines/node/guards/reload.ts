@@ -1,7 +1,7 @@
 import { isCommitted } from '../../../api/nodereload/status.ts';
 import { hasFinished } from '../../../model/pods.ts';
 import { hasRun } from '../../proofs/job-progress.ts';
-import { rescuesAt, suspicionEndsAt } from '../clocks.ts';
+import { looksUntil, rescuesAt, suspicionEndsAt } from '../clocks.ts';
 import type { NodeArgs } from '../input.ts';
 import {
   awaitsOutput,
@@ -73,7 +73,7 @@ export const reloadGuards = {
     pastDeadline(args) && args.event.facts.evidence.guarded === true && healthy(args),
   reloadTimedOut: (args: NodeArgs): boolean => {
     const { facts, stop } = args.event;
-    const notLookedYet = facts.progress.state === 'unknown' && !facts.problem;
+    const notLookedYet = facts.progress.state === 'unknown' && (!facts.problem || args.event.now < looksUntil(args));
     // A result that must be polled for may be there, behind credentials that the user has to fix.
     const excused =
       notLookedYet ||
