@@ -70,7 +70,15 @@ export function ownerFacts(caches: Caches, id: string): OwnerFacts {
   );
   const losses = caches.nodes.byIndex('awaits', id).map(({ name, uid, cordoned, podRecord }) => {
     const { lost = 0, ready = 0, readyBefore = ready } = podRecord?.workloads.find((entry) => entry.id === id) ?? {};
-    return { nodeID: name, id: shortID(uid), cordoned, lost, ready, readyBefore };
+    return {
+      nodeID: name,
+      id: shortID(uid),
+      cordoned,
+      lost,
+      ready,
+      readyBefore,
+      starting: podRecord?.drain?.starting ?? [],
+    };
   });
   return { workload, losses, pods: caches.pods.byIndex('ownerID', id) };
 }

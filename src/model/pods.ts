@@ -52,8 +52,18 @@ export interface OwnerFacts {
   /** Absent if it is gone, or of a kind that we do not watch. `unscheduled` counts the Nodes that lack a DaemonSet's pod. */
   workload?: { name: string; desired: number; revision: string; unscheduled: number };
   pods: Pod[];
-  /** The held Nodes that have lost Ready pods of it, each with how many were Ready anywhere before that. */
-  losses: { nodeID: string; id: string; lost: number; ready: number; readyBefore: number; cordoned: boolean }[];
+  losses: Loss[];
+}
+
+/** A held Node that has lost Ready pods of an owner, with what its record says of the time before that. */
+export interface Loss {
+  nodeID: string;
+  id: string;
+  cordoned: boolean;
+  lost: number;
+  ready: number;
+  readyBefore: number;
+  starting: string[];
 }
 
 /** What runs on a Node. */

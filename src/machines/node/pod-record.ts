@@ -3,7 +3,15 @@ import type { ActiveNode, Baseline } from '../../api/nodereload/status.ts';
 import { clip } from '../../api/text.ts';
 import type { NodeFacts } from '../../model/facts.ts';
 import type { DaemonRecord, PodRecord, WorkloadRecord } from '../../model/pod-record.ts';
-import { hasFinished, nameOf, type NodePodFacts, type OwnerFacts, type Pod, shortID } from '../../model/pods.ts';
+import {
+  hasFinished,
+  type Loss,
+  nameOf,
+  type NodePodFacts,
+  type OwnerFacts,
+  type Pod,
+  shortID,
+} from '../../model/pods.ts';
 import { type Drain, isTakenOn } from './drain.ts';
 import type { Recovery } from './recovery.ts';
 
@@ -36,11 +44,7 @@ function daemonsOn({ pods, owner }: NodePodFacts): DaemonRecord[] {
  * The pods that another Node's drain has taken from an owner since `entry` was recorded. That leaves out those that it
  * has yet to evict, and those that it had evicted by then, whether or not they had been replaced.
  */
-export function lostSince(
-  entry: Pick<WorkloadRecord, 'ready' | 'replaced'>,
-  loss: OwnerFacts['losses'][number],
-  ready: Pod[],
-): number {
+export function lostSince(entry: Pick<WorkloadRecord, 'ready' | 'replaced'>, loss: Loss, ready: Pod[]): number {
   const toCome = ready.filter(({ nodeName }) => nodeName === loss.nodeID).length;
   const earlier = Math.max(0, loss.ready - entry.ready) + (entry.replaced?.[loss.id] ?? 0);
   return Math.max(0, loss.lost - toCome - earlier);
@@ -73,6 +77,16 @@ function workloadOf(
   };
 }
 
+/** Those that have a Node and are not Ready, but for the replacements of other drains, which `readyBefore` counts. */
+function startingPods({ pods, losses }: OwnerFacts): Pod[] {
+  const live = pods.filter(isLive);
+  const ready = live.filter((pod) => pod.ready).length;
+  const unreplaced = losses.filter(({ readyBefore }) => readyBefore > ready);
+  return live.filter(
+    (pod) => pod.nodeName && !pod.ready && unreplaced.every(({ starting }) => starting.includes(shortID(pod.uid))),
+  );
+}
+
 function withDrain(record: PodRecord, facts: NodePodFacts, { remaining, staying }: Drain): PodRecord {
   const workloads = new Map(record.workloads.map((entry) => [entry.id, entry]));
   for (const pod of remaining) {
@@ -86,10 +100,10 @@ function withDrain(record: PodRecord, facts: NodePodFacts, { remaining, staying 
   const newOwners = new Set(
     remaining.flatMap(({ ownerID: id }) => (id && !record.drain?.owners.includes(id) ? id : [])),
   );
-  const unready = [...newOwners].flatMap((id) => facts.owner(id).pods.filter((pod) => !pod.ready && isLive(pod)));
+  const owners = [...newOwners].map((id) => facts.owner(id));
   const drain = {
-    pending: union(record.drain?.pending, idsOf(unready.filter(({ nodeName }) => !nodeName))),
-    starting: union(record.drain?.starting, idsOf(unready.filter(({ nodeName }) => nodeName))),
+    pending: union(record.drain?.pending, idsOf(owners.flatMap(({ pods }) => pods.filter((pod) => !pod.nodeName)))),
+    starting: union(record.drain?.starting, idsOf(owners.flatMap(startingPods))),
     pods: idsOf(remaining),
     owners: union(
       record.drain?.owners,
@@ -136,10 +150,7 @@ export function isRecordStale({ pods, target }: NodeFacts): boolean {
 /** A node whose pods did not recover is released. Its baseline then lists them, each as `ID:Ready pods`, or `ID:` for a daemon. */
 export function baselineOfUnrecovered({ daemons, workloads }: Recovery): Baseline {
   return {
-    owners: [
-      ...daemons.map(({ id }) => `${id}:`),
-      ...workloads.map(({ id, ready, readyBefore = ready }) => `${id}:${readyBefore}`),
-    ].join(),
+    owners: [...daemons.map(({ id }) => `${id}:`), ...workloads.map(({ id, wanted }) => `${id}:${wanted}`)].join(),
   };
 }
 

@@ -13,13 +13,18 @@ const GRACE_MS = 60_000;
 
 export interface Recovery {
   daemons: DaemonRecord[];
-  workloads: WorkloadRecord[];
+  /** Each with how many Ready pods would end the wait. */
+  workloads: { id: string; name: string; wanted: number }[];
   /** Some pod that the drain displaced has no Node, whether or not it is waited for. */
   stranded: boolean;
   /** The pods that are waited for and have no Node. */
   unschedulable: Placement[];
   /** When the grace for missing pods ends. */
   changesAt: number;
+}
+
+interface Shortfall extends Pick<Recovery, 'unschedulable'> {
+  wanted: number;
 }
 
 interface RecoveryContext {
@@ -46,27 +51,23 @@ function isBack(
   return !inGrace && (isRolled || (own.length === 0 && (workload?.unscheduled ?? 0) <= 0));
 }
 
-/** A pod that had a Node before the drain, and has become Ready since, replaces none of ours. */
-function withLateStarters(entry: WorkloadRecord, { pods }: OwnerFacts, starting: string[] = []): WorkloadRecord {
-  if (starting.length === 0) return entry;
-  const started = pods.filter((pod) => pod.ready && isLive(pod) && starting.includes(shortID(pod.uid)));
-  return { ...entry, readyBefore: Math.max(entry.readyBefore ?? 0, entry.ready + started.length) };
-}
-
 /** Undefined once the owner has recovered. */
 function shortfallOf(
   entry: WorkloadRecord,
   { workload, pods, losses }: OwnerFacts,
   context: RecoveryContext,
-): Pick<Recovery, 'unschedulable'> | undefined {
+): Shortfall | undefined {
   const { nodeID, facts, world, inGrace } = context;
   // An owner that was deleted or rolled is not waited for.
   if (entry.revision !== undefined && entry.revision !== workload?.revision) return undefined;
   const live = pods.filter(isLive);
   const ready = live.filter((pod) => pod.ready);
   const desired = workload?.desired ?? Infinity;
-  // The return of a pod that another drain had taken does not make up for ours.
-  if (ready.length >= Math.min(entry.readyBefore ?? entry.ready, desired)) return undefined;
+  // Neither the return of a pod that another drain had taken, nor one that was starting, makes up for ours.
+  const { readyBefore = entry.ready } = entry;
+  const { starting: earlier = [] } = facts.pods?.record?.drain ?? {};
+  const wanted = readyBefore + ready.filter(({ uid }) => earlier.length > 0 && earlier.includes(shortID(uid))).length;
+  if (ready.length >= Math.min(wanted, desired)) return undefined;
 
   // Some pods are down. Count those that can be this node's.
   const isOthers = (name: string): boolean =>
@@ -87,10 +88,13 @@ function shortfallOf(
     ({ terminating, nodeName }) =>
       terminating && nodeName && isOthers(nodeName) && !drained.some((loss) => loss.nodeID === nodeName),
   );
-  const theirs = drained.reduce((total, loss) => total + lostSince(entry, loss, ready), stuck.length);
+  // A StatefulSet makes a pod only once the old one has gone, so theirs may be younger than our record.
+  const unmade = Math.max(0, Math.min(readyBefore - entry.ready, (workload?.desired ?? readyBefore) - entry.live));
+  const since = { ...entry, ready: entry.ready + unmade };
+  const theirs = drained.reduce((total, loss) => total + lostSince(since, loss, ready), stuck.length);
   const isShort = unscheduled.length + missing > theirs;
   if (starting.length === 0 && !isShort) return undefined;
-  return { unschedulable: isShort ? unscheduled.flatMap(({ unschedulable }) => unschedulable ?? []) : [] };
+  return { wanted, unschedulable: isShort ? unscheduled.flatMap(({ unschedulable }) => unschedulable ?? []) : [] };
 }
 
 export function assessRecovery(
@@ -104,15 +108,13 @@ export function assessRecovery(
   const { daemons, workloads, drain } = pods.record;
   const changesAt = Date.parse(node.waitingSince ?? '') + Math.min(GRACE_MS, settings.nodeTimeoutMs);
   const context = { nodeID: node.nodeID, facts, world, inGrace: !(world.now >= changesAt) };
-  const short = (settings.health.workloads ? workloads : []).flatMap((recorded) => {
-    const owner = pods.owner(recorded.id);
-    const entry = withLateStarters(recorded, owner, drain?.starting);
-    const shortfall = shortfallOf(entry, owner, context);
+  const short = (settings.health.workloads ? workloads : []).flatMap((entry) => {
+    const shortfall = shortfallOf(entry, pods.owner(entry.id), context);
     return shortfall ? { entry, ...shortfall } : [];
   });
   return {
     daemons: settings.health.daemonSets ? daemons.filter((daemon) => !isBack(daemon, pods, context)) : [],
-    workloads: short.map(({ entry }) => entry),
+    workloads: short.map(({ entry: { id, name }, wanted }) => ({ id, name, wanted })),
     stranded:
       drain?.owners.some((id) =>
         pods

@@ -167,6 +167,13 @@ describe('a workload that a drain displaced', () => {
     const outcome = await observe(schedule([{ ...rebootAll, maxUnavailable: 2, maxFailures: 1 }], [], world));
     expect(outcome.failures).toEqual(['node-1 ReloadTimeout']);
   });
+
+  test('nor for one that was still terminating when the node started', async () => {
+    const world = { ...cluster(2, brokers), nodes: [{ conduct: 'hangs' } as const, {}] };
+    const incidents = [at('Draining', { type: 'widen' }, 300)];
+    const outcome = await observe(schedule([{ ...reboot, nodes: [0, 1], maxFailures: 1 }], incidents, world));
+    expect(outcome).toMatchObject({ failures: ['node-0 ReloadTimeout'], reloads: 2 });
+  });
 });
 
 test('RestartPod waits for minReadySeconds', async () => {
