@@ -60,7 +60,7 @@ export function wasSilent({ ledger }: World, since: number, till: number): boole
   return ledger.silences.some(({ from, until }) => until - from > RECENT_MS && from < till && until > since);
 }
 
-/** Other hands deleted a pod just before the hold, which took it for one that the drain displaces. */
+/** A person, or an earlier run, removed a pod just before the hold, which took it for one that the drain displaces. */
 function awaitsPodLostEarlier({ objects, ledger }: World, nodeID: string): boolean {
   const seen = ledger.holdSaw.get(nodeID) ?? Infinity;
   return objects
@@ -157,11 +157,17 @@ function lacksAccess({ objects, ledger, clock }: World, { spec, metadata }: Stor
   );
 }
 
-/** People have removed the app that the agent needs, or have cordoned every Node that it could run on. */
+/** People have removed the app that the agent needs, or have cordoned every Node that it could run on, now or so far. */
 function hasNoWeb(world: World): boolean {
-  const { objects, workloads } = world;
+  const { objects, ledger, workloads } = world;
   const pods = workloads.podsOf('web');
-  return pods.length === 0 || (!pods.some(isReady) && objects.list('nodes').every((node) => isClosed(world, node)));
+  const neverRan =
+    pods.every(({ spec }) => !spec?.nodeName) && ![...ledger.leftAt.keys()].some((key) => key.endsWith('/web'));
+  return (
+    pods.length === 0 ||
+    neverRan ||
+    (!pods.some(isReady) && objects.list('nodes').every((node) => isClosed(world, node)))
+  );
 }
 
 /** A run that was deleted by force rebooted the Node while this one asked it. No run is left to wait for. */

@@ -63,7 +63,7 @@ export class Ledger {
   readonly emptySoaks = new Set<string>();
   /** By Node name: the version at which it was deleted. */
   readonly goneAt = new Map<string, number>();
-  /** By `node/app`: the version at which a Ready pod was last deleted by other hands, and at which any pod last left. */
+  /** By `node/app`: the version at which a Ready pod was last deleted or evicted, and at which any pod last left. */
   readonly deletedAt = new Map<string, number>();
   readonly leftAt = new Map<string, number>();
   /** By Node name: when an autoscaler tainted it, and when it was deleted. */
@@ -143,11 +143,10 @@ export class Ledger {
       this.noteRemoval(before, after);
       this.noteHealth('Node', before, after, objects.version);
     });
-    objects.onChange('pods', (before, after, call) => {
+    objects.onChange('pods', (before, after) => {
       const place = before && `${before.spec?.nodeName}/${appOf(before)}`;
       if (place && !after) this.leftAt.set(place, objects.version);
-      if (place && !call && isReady(before) && after?.metadata.deletionTimestamp)
-        this.deletedAt.set(place, objects.version);
+      if (place && isReady(before) && after?.metadata.deletionTimestamp) this.deletedAt.set(place, objects.version);
       if (before && !after) this.renewedAt.set(`RestartPod/${before.metadata.name}`, objects.version);
       if (after?.spec?.nodeName && !before?.spec?.nodeName) this.boundAt.set(after.metadata.uid, objects.version);
       if (before && !isReady(before) && (!after || isReady(after))) this.recoveredAt.set(appOf(before), clock.now);
