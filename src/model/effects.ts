@@ -12,8 +12,8 @@ export type NodeEffect = { node: ActiveNode } & (
   | { type: 'Uncordon' }
   /** Deletes a Job, by default the trigger's, and its pod. It is refused as `NotFound` if there is no such Job. */
   | { type: 'Abort'; role?: JobRole }
-  /** Tries the run's pods for this Node as dry runs. */
-  | { type: 'TryPods' }
+  /** Tries the run's pods for this Node as dry runs. After the drain, those that act from outside are tried too. */
+  | { type: 'TryPods'; afterDrain?: boolean }
   | { type: 'RunHook'; role: HookRole; stayingPods?: string[] }
   | { type: 'Rescue' }
   | { type: 'Evict'; pods: PodRef[] }

@@ -8,6 +8,8 @@ export interface Problem {
   message: string;
   /** No retry can fix it. */
   permanent?: boolean;
+  /** Admission refused the request, or could not reach its webhook. */
+  byAdmission?: boolean;
   retryAfterMs?: number;
 }
 

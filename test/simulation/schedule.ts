@@ -56,8 +56,11 @@ export interface AppPlan {
   /** A StatefulSet, not a Deployment. */
   stateful?: boolean;
   startMs?: number;
-  /** `pinned`: replica n of a StatefulSet runs only on Node n, and a Deployment on the first. `spread`: one to a Node. */
-  placement?: 'pinned' | 'spread';
+  /**
+   * `pinned`: replica n of a StatefulSet runs only on Node n, and a Deployment on the first. `spread`: one to a Node.
+   * `pool`: only on the first two Nodes.
+   */
+  placement?: 'pinned' | 'spread' | 'pool';
   /** The `maxUnavailable` of its disruption budget, if it has one. */
   mayDisrupt?: number;
   /** No new pod of it becomes Ready. */

@@ -31,8 +31,16 @@ export class Admission {
         refusals.push(refusal);
       }
       if (refusals.length === nodeIDs.size)
-        throw new ProblemError({ class: 'User', reason: 'PodRefused', message: refusals[0] ?? '' });
+        throw new ProblemError({ class: 'User', reason: 'PodRefused', message: refusals[0] ?? '', byAdmission: true });
     }
+  }
+
+  /** Throws if the pods that would act from other Nodes are refused. */
+  tryOutside(run: Run): Promise<void> {
+    return this.preflight(
+      run,
+      payloadsOf(run).filter(({ outside }) => outside),
+    );
   }
 
   /** What becomes of the pods that would run on this Node. */

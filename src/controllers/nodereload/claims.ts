@@ -9,6 +9,8 @@ import { formatRunRef, parseRunRef, type Run } from '../../model/run.ts';
 interface Reservation {
   run: Run;
   nodeIDs: Set<string>;
+  /** As its last write would store them. */
+  activeNodes: ActiveNode[];
 }
 
 /**
@@ -27,7 +29,7 @@ export class Claims {
     if (started.length === 0) return;
     const nodeIDs = this.reservations.get(run.uid)?.nodeIDs ?? new Set<string>();
     for (const { nodeID } of started) nodeIDs.add(canonicalID(run.spec.action, nodeID));
-    this.reservations.set(run.uid, { run, nodeIDs });
+    this.reservations.set(run.uid, { run, nodeIDs, activeNodes: status.activeNodes });
   }
 
   /** Call once the cache shows what the run holds. Returns what had been reserved. */
@@ -72,10 +74,14 @@ export class Claims {
   }
 
   otherDrains(run: Run): { run: string; nodes: ActiveNode[] }[] {
-    const others = this.caches.runs
+    const starting = this.othersReservations(run);
+    const stored = this.caches.runs
       .where('holding', 'Node')
-      .filter(({ uid, settings }) => uid !== run.uid && settings.drain.enabled);
-    return others.map((other) => ({ run: keyOf(other), nodes: other.status?.activeNodes ?? [] }));
+      .filter(({ uid }) => uid !== run.uid && !starting.some((other) => other.run.uid === uid))
+      .map((other) => ({ run: other, activeNodes: other.status?.activeNodes ?? [] }));
+    return [...stored, ...starting]
+      .filter((other) => other.run.settings.drain.enabled)
+      .map((other) => ({ run: keyOf(other.run), nodes: other.activeNodes }));
   }
 
   private othersReservations(run: Run): Reservation[] {

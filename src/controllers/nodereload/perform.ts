@@ -88,6 +88,7 @@ export class Performer {
         return task ? jobs.abort(task) : mechanism.abort?.(run, effect.node);
       }
       case 'TryPods':
+        if (effect.afterDrain) await jobs.admission.tryOutside(run);
         memory.admitted.set(turnOf(effect.node), await jobs.admission.tryOn(run, effect.node.nodeID));
         return;
       case 'RunCheck': {

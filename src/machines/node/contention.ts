@@ -113,7 +113,8 @@ export function recoveryContention(
  * admission webhook, no pod of ours can start on any of them.
  */
 export function outageBesideOthers(reconcile: Reconcile, node: ActiveNode, pods: NodePodFacts): Outage | undefined {
-  if (node.alone || node.committed || payloadsOf(reconcile.run).length === 0) return undefined;
+  // A node that stayed held would keep its cordon if it were given back.
+  if (node.alone || node.committed || node.held || payloadsOf(reconcile.run).length === 0) return undefined;
   const down = (pods.record?.drain?.owners ?? [])
     .map((id) => pods.owner(id).pods)
     .filter((own) => !own.some(({ ready, terminating }) => ready && !terminating));

@@ -77,12 +77,6 @@ export function slowReload(args: NodeArgs): Failure {
   return { reason: 'ReloadTimeout', message: facts.advice ? `${message}. ${facts.advice}` : message };
 }
 
-function unfinishedPods({ event: { facts, settings } }: NodeArgs): Failure {
-  const pods = listSome(facts.drain?.awaited.map(nameOf) ?? []);
-  const message = `Not drained: pod ${pods} did not finish within ${formatDuration(settings.drain.waitForMs)} (drain.waitFor.timeout)`;
-  return { reason: 'DrainTimeout', message };
-}
-
 export const nodeFailures = {
   failUnfit: (args: NodeArgs): Update => fail(args, args.event.facts.unfit),
   failRefusedTrigger: (args: NodeArgs): Update => fail(args, args.event.facts.rejection),
@@ -179,8 +173,12 @@ export const nodeFailures = {
     held: undefined,
     baseline: undefined,
   }),
-  failAwaiting: (args: NodeArgs): Update => failBeforeTrigger(args, unfinishedPods(args)),
-  failLatePods: (args: NodeArgs): Update => fail(args, unfinishedPods(args), true),
+  failAwaiting: (args: NodeArgs): Update => {
+    const { facts, settings } = args.event;
+    const pods = listSome(facts.drain?.awaited.map(nameOf) ?? []);
+    const message = `Not drained: pod ${pods} did not finish within ${formatDuration(settings.drain.waitForMs)} (drain.waitFor.timeout)`;
+    return failBeforeTrigger(args, { reason: 'DrainTimeout', message });
+  },
   failDaemons: (args: NodeArgs): Update => {
     const message = `Not healthy ${by(args)}: still waiting for ${describeRecovery({ daemons: args.event.facts.recovery?.daemons })}`;
     return fail(args, { reason: 'ReloadTimeout', message });

@@ -39,10 +39,7 @@ const ifRecovered = [
 ] as const;
 const ifInterrupted = stays('interrupted', 'extendDeadline');
 const ifQueueChanged = stays('queueChanged', 'toggleQueued');
-const untilLatePodsEnd = [
-  stays('latePodsChanged', 'toggleLatePods'),
-  fails('latePodsTooLong', 'failLatePods'),
-] as const;
+const ifLatePodsChanged = stays('latePodsChanged', 'toggleLatePods');
 const contending = [ifQueueChanged, stays('starvingChanged', 'toggleStarving'), stays('starved', 'starve')] as const;
 const untilDrainTimeout = [stays('drainInterrupted', 'restartClock'), fails('drainTimedOut', 'failSlowDrain')] as const;
 
@@ -151,14 +148,16 @@ export const nodeMachine = setup({
     ]),
     DrainedHook: on([
       ...triggered,
-      ...untilLatePodsEnd,
+      ifLatePodsChanged,
+      { guard: 'latePodsTooLong', target: 'Preparing', actions: update('uncommit') },
       { guard: 'hookDone', target: 'Preparing', actions: update('clearDeadline') },
       stays('hookInterrupted', 'extendHook'),
       fails('hookFailed', 'failHook'),
     ]),
     Triggering: on([
       ...triggered,
-      ...untilLatePodsEnd,
+      ifLatePodsChanged,
+      { guard: 'latePodsTooLong', target: 'Preparing', actions: update('dropIntent') },
       { guard: 'accepted', target: 'Reloading', actions: [update('recordResult'), report('ReloadTriggered')] },
       { guard: 'rejected', target: 'Releasing', actions: [update('dropIntent'), update('failRefusedTrigger')] },
       { guard: 'deferred', target: 'Preparing', actions: update('dropIntent') },

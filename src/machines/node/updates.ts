@@ -42,11 +42,11 @@ export const nodeUpdates = {
       ? { queued: undefined, deadline: deadline(args) }
       : { queued: undefined, waitingSince: now(args) };
   },
-  /** The step's time starts over once they have finished. */
-  toggleLatePods: (args: NodeArgs): Update =>
-    args.context.queued
-      ? { queued: undefined, deadline: deadline(args) }
-      : { queued: true, deadline: deadlineAt(args.event.now + args.event.settings.drain.waitForMs) },
+  /** The step's time starts over when they land, to outlast any request in doubt, and again when they have finished. */
+  toggleLatePods: (args: NodeArgs): Update => ({
+    queued: args.context.queued ? undefined : true,
+    deadline: deadline(args),
+  }),
   toggleStarving: (args: NodeArgs): Update => ({ blockedSince: args.context.blockedSince ? undefined : now(args) }),
   starve: (): Update => ({ starved: true }),
   startDetach: (args: NodeArgs): Update => ({
@@ -75,6 +75,7 @@ export const nodeUpdates = {
     waitingSince: undefined,
     deadline: deadline(args),
   }),
+  uncommit: (): Update => ({ committed: undefined, deadline: undefined, queued: undefined }),
   recordIntent: (args: NodeArgs): Update => ({ ...trigger(args), baseline: args.event.facts.baseline }),
   /** Work that had no time limit is done, and the wait for health has one. */
   ensureDeadline: (args: NodeArgs): Update => ({ deadline: args.context.deadline ?? deadline(args) }),
@@ -84,7 +85,7 @@ export const nodeUpdates = {
     baseline: { ...args.context.baseline, ...args.event.facts.result },
   }),
   /** The baseline stays, so that a reload by other hands meanwhile is not repeated. */
-  dropIntent: (): Update => ({ triggeredAt: undefined, deadline: undefined }),
+  dropIntent: (): Update => ({ triggeredAt: undefined, deadline: undefined, queued: undefined }),
   recordResult: ({ context, event }: NodeArgs): Update => ({
     baseline: { ...context.baseline, ...event.facts.result },
     waitingSince: undefined,

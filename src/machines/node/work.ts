@@ -179,7 +179,9 @@ function stepWork(node: ActiveNode, input: NodeInput, justTriggered: boolean): W
       };
     }
     case 'Preparing': {
-      const next: Effect | undefined = awaitsAdmission(facts) ? { type: 'TryPods', node } : poll(node, input);
+      const next: Effect | undefined = awaitsAdmission(facts)
+        ? { type: 'TryPods', node, afterDrain: true }
+        : poll(node, input);
       return {
         message: facts.obstacle?.message ?? input.objection ?? `preparing the ${noun}`,
         effect: isRecordStale(facts) ? hold(node, input, false) : next,

@@ -53,6 +53,21 @@ test.each([
   expect(outcome).toMatchObject({ ...succeeded, reloads: 2, events: expect.arrayContaining(['NodeRequeued']) });
 });
 
+test('parallel drains leave room for the webhook that admits the pod of a reboot from outside', async () => {
+  const world = cluster(3, { replicas: 1, webhook: true, placement: 'pool' });
+  const run = { ...reboot, nodes: [0, 1], maxUnavailable: 2, outside: true };
+  expect(await observe(schedule([run], [], world))).toMatchObject({ ...succeeded, reloads: 2 });
+});
+
+test('a server error in the dry run after a drain gives no node back', async () => {
+  const incidents = [at('Draining', { type: 'serverError', on: 'read' }, 500)];
+  const outcome = await observe(
+    schedule([{ ...rebootAll, maxUnavailable: 2 }], incidents, cluster(2, { replicas: 1 })),
+  );
+  expect(outcome).toMatchObject({ ...succeeded, reloads: 2 });
+  expect(outcome.events).not.toContain('NodeRequeued');
+});
+
 test('a pod that tolerates the cordon, and lands back, is evicted once', async () => {
   const outcome = await observe(
     schedule([reboot], [], cluster(2, { replicas: 1, placement: 'pinned', tolerant: true })),
@@ -71,11 +86,30 @@ describe('drain.waitFor', () => {
 
   test.each([
     [40_000, { ...succeeded, reloads: 1 }],
-    [140_000, { failures: ['node-0 DrainTimeout'], reloads: 0 }],
+    [300_000, { failures: ['node-0 DrainTimeout'], reloads: 0, cordoned: [] }],
   ])('holds for a pod of %i ms that lands just before the drained hook', async (ms, outcome) => {
     const late = at('DrainedHook', { type: 'landBatchPod', ms });
     const run = { ...reboot, waitFor: true, drained: true };
     expect(await observe(schedule([run], [late], cluster(2)))).toMatchObject({ ...outcome, evicted: [] });
+  });
+
+  test.each([
+    ['Triggering', {}],
+    ['DrainedHook', { drained: true }],
+  ] as const)('asks the rules again after a long wait for a pod that lands in %s', async (step, hooks) => {
+    const incidents = [
+      at(step, { type: 'landBatchPod', ms: 150_000 }),
+      at(step, { type: 'crashBefore', on: 'read' }),
+      at(step, { type: 'freeze', ms: 600_000 }, 10_000),
+    ];
+    const outcome = await observe(schedule([{ ...reboot, waitFor: true, ...hooks }], incidents, cluster(2)));
+    expect(outcome).toMatchObject({
+      ...succeeded,
+      reloads: 1,
+      evicted: [],
+      events: expect.arrayContaining(['NodeRequeued']),
+    });
+    expect(outcome.reloadedAt[0]).toBeGreaterThan(600);
   });
 
   test.each([

@@ -21,6 +21,7 @@ export function fits(objects: Objects, pod: Pod, node: Node): boolean {
   if (isOutside(pod)) return matchesAffinity(pod, node);
   const { placement } = habitsOf(pod);
   if (placement === 'pinned') return name === `node-${/-(\d+)$/.exec(pod.metadata.name)?.[1] ?? 0}`;
+  if (placement === 'pool') return ['node-0', 'node-1'].includes(name);
   return placement !== 'spread' || !objects.podsOn(name).some((other) => appOf(other) === appOf(pod));
 }
 

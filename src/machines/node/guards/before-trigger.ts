@@ -15,10 +15,9 @@ export const beforeTriggerGuards = {
   held,
   heldWithHook: (args: NodeArgs): boolean => held(args) && args.event.spec.hooks?.before !== undefined,
 
-  crowdedOut: ({ context, event: { facts } }: NodeArgs): boolean =>
-    !context.committed &&
+  crowdedOut: ({ event: { facts } }: NodeArgs): boolean =>
     facts.outage?.forLackOfRoom === true &&
-    (facts.admitted?.some(({ pod }) => !pod) ?? facts.problem !== undefined),
+    (facts.admitted?.some(({ pod }) => !pod) ?? facts.problem?.byAdmission === true),
   mayRunHook: ({ context, event }: NodeArgs): boolean =>
     event.cleared && isReadyToTrigger(event.facts) && event.spec.hooks?.drained !== undefined && !context.committed,
   /** A stopped run does not wait for a rule, which might object for ever. */

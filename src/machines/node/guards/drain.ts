@@ -17,6 +17,7 @@ export const drainGuards = {
   awaitedTooLong: (args: NodeArgs): boolean => args.event.now >= waitForEndsAt(args),
   latePodsChanged: (args: NodeArgs): boolean =>
     args.event.facts.drain !== undefined && Boolean(args.context.queued) !== awaitsLatePods(args),
+  /** No request for the step's work can act any more. The node goes back to its drain, and the rules are asked again. */
   latePodsTooLong: (args: NodeArgs): boolean => awaitsLatePods(args) && pastDeadline(args),
   drainRefused: ({ event }: NodeArgs): boolean => event.facts.drain?.refusal !== undefined,
   drainInterrupted: (args: NodeArgs): boolean => drainEndsAt(args) < fairEnd(args, args.event.settings.drain.timeoutMs),

@@ -148,6 +148,7 @@ test('a trigger is taken back only where nothing can have happened, and a commit
     'Reloading: neverRan',
     'Triggering: deferred',
     'Triggering: intentExpired',
+    'Triggering: latePodsTooLong',
     'Triggering: rejected',
   ]);
   expect(namesOf(edges.filter(({ from, to }) => committed(from) && to.context.outcome === 'Requeued'))).toEqual([]);
