@@ -15,7 +15,8 @@ export const beforeTriggerGuards = {
   held,
   heldWithHook: (args: NodeArgs): boolean => held(args) && args.event.spec.hooks?.before !== undefined,
 
-  crowdedOut: ({ event: { facts } }: NodeArgs): boolean =>
+  crowdedOut: ({ context, event: { facts } }: NodeArgs): boolean =>
+    !context.committed &&
     facts.outage?.forLackOfRoom === true &&
     (facts.admitted?.some(({ pod }) => !pod) ?? facts.problem?.byAdmission === true),
   mayRunHook: ({ context, event }: NodeArgs): boolean =>
