@@ -103,7 +103,7 @@ function hasCause(world: World, debts: Debts, run: StoredRun, { nodeID, reason }
         metOrphanedReboot(world, run, nodeID)
       );
     case 'DrainRefused':
-      return ledger.troubled.has(nodeID);
+      return ledger.troubled.has(nodeID) || (onPods && workloads.objectsOf(nodeID.split('-')[0] ?? '').length === 0);
     case 'DrainTimeout':
       return (
         pods.some((pod) => !workloads.budgets.mayEvict(pod) || (appOf(pod) === 'batch' && !hasEnded(pod))) ||

@@ -111,7 +111,7 @@ export class Workloads {
     for (const pod of this.podsOf(app)) this.objects.delete('pods', pod);
   }
 
-  private objectsOf(app: string) {
+  objectsOf(app: string) {
     return (['statefulsets', 'deployments', 'replicasets'] as const).flatMap((kind) =>
       this.objects
         .list(kind)
