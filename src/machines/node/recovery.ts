@@ -4,7 +4,7 @@ import { listSome } from '../../api/text.ts';
 import type { NodeFacts, World } from '../../model/facts.ts';
 import type { Placement } from '../../model/placement.ts';
 import type { DaemonRecord, WorkloadRecord } from '../../model/pod-record.ts';
-import { type NodePodFacts, type OwnerFacts, type Pod, shortID } from '../../model/pods.ts';
+import { type Loss, type NodePodFacts, type OwnerFacts, type Pod, shortID } from '../../model/pods.ts';
 import type { Run } from '../../model/run.ts';
 import { isLive, lostSince } from './pod-record.ts';
 
@@ -28,6 +28,7 @@ interface Shortfall extends Pick<Recovery, 'unschedulable'> {
 }
 
 interface RecoveryContext {
+  run: Run;
   nodeID: string;
   facts: NodeFacts;
   world: World;
@@ -51,13 +52,24 @@ function isBack(
   return !inGrace && (isRolled || (own.length === 0 && (workload?.unscheduled ?? 0) <= 0));
 }
 
+/**
+ * Whether another Node answers for the owner's pods on it that are down. A drain that has lost no Ready pod of the owner
+ * does not: it evicts a replacement that never became Ready, and waits for no other.
+ */
+function answersFor(name: string, losses: Loss[], { run, world }: RecoveryContext): boolean {
+  if (world.target(name)?.unhealthyReason !== undefined || losses.some(({ nodeID }) => nodeID === name)) return true;
+  if (world.holder(name) === undefined) return false;
+  const draining = [run.status?.activeNodes ?? [], ...world.otherDrains().map(({ nodes }) => nodes)];
+  return !draining.flat().some(({ nodeID }) => nodeID === name);
+}
+
 /** Undefined once the owner has recovered. */
 function shortfallOf(
   entry: WorkloadRecord,
   { workload, pods, losses }: OwnerFacts,
   context: RecoveryContext,
 ): Shortfall | undefined {
-  const { nodeID, facts, world, inGrace } = context;
+  const { nodeID, facts, inGrace } = context;
   // An owner that was deleted or rolled is not waited for.
   if (entry.revision !== undefined && entry.revision !== workload?.revision) return undefined;
   const live = pods.filter(isLive);
@@ -70,8 +82,7 @@ function shortfallOf(
   if (ready.length >= Math.min(wanted, desired)) return undefined;
 
   // Some pods are down. Count those that can be this node's.
-  const isOthers = (name: string): boolean =>
-    name !== nodeID && (world.holder(name) !== undefined || world.target(name)?.unhealthyReason !== undefined);
+  const isOthers = (name: string): boolean => name !== nodeID && answersFor(name, losses, context);
   const suspects = live.filter(
     (pod) =>
       !pod.ready && !pod.noWait && (pod.createdAt ?? '') >= entry.youngest && !entry.unready.includes(shortID(pod.uid)),
@@ -97,17 +108,13 @@ function shortfallOf(
   return { wanted, unschedulable: isShort ? unscheduled.flatMap(({ unschedulable }) => unschedulable ?? []) : [] };
 }
 
-export function assessRecovery(
-  { settings }: Run,
-  node: ActiveNode,
-  facts: NodeFacts,
-  world: World,
-): Recovery | undefined {
+export function assessRecovery(run: Run, node: ActiveNode, facts: NodeFacts, world: World): Recovery | undefined {
+  const { settings } = run;
   const { pods } = facts;
   if (!pods?.record) return undefined;
   const { daemons, workloads, drain } = pods.record;
   const changesAt = Date.parse(node.waitingSince ?? '') + Math.min(GRACE_MS, settings.nodeTimeoutMs);
-  const context = { nodeID: node.nodeID, facts, world, inGrace: !(world.now >= changesAt) };
+  const context = { run, nodeID: node.nodeID, facts, world, inGrace: !(world.now >= changesAt) };
   const short = (settings.health.workloads ? workloads : []).flatMap((entry) => {
     const shortfall = shortfallOf(entry, pods.owner(entry.id), context);
     return shortfall ? { entry, ...shortfall } : [];

@@ -123,6 +123,19 @@ describe('a workload that a drain displaced', () => {
     });
   });
 
+  test.each([false, true])(
+    'is still waited for once its new Node is drained too, if stateful is %s',
+    async (stateful) => {
+      const runs = [
+        { ...reboot, nodes: [stateful ? 1 : 0] },
+        { ...reboot, nodes: [stateful ? 0 : 1], at: 20 },
+      ];
+      const outcome = await observe(schedule(runs, [], cluster(2, { replicas: 1, stateful, fragile: true })));
+      expect(outcome).toMatchObject({ phases: ['Failed', 'Succeeded'], reloads: 2 });
+      expect(outcome.failures).toEqual([expect.stringContaining('WorkloadsNotRecovered')]);
+    },
+  );
+
   test('and that never recovers stops the run, with the node in service', async () => {
     const outcome = await observe(schedule([rebootAll], [], cluster(2, fragile)));
     expect(outcome).toMatchObject({ failures: ['node-0 WorkloadsNotRecovered'], reloads: 1, cordoned: [] });
@@ -168,7 +181,7 @@ describe('a workload that a drain displaced', () => {
     expect(outcome.failures).toEqual(['node-1 ReloadTimeout']);
   });
 
-  test('nor for one that was still terminating when the node started', async () => {
+  test('does not make one node wait for a pod that was leaving another when it started', async () => {
     const world = { ...cluster(2, brokers), nodes: [{ conduct: 'hangs' } as const, {}] };
     const incidents = [at('Draining', { type: 'widen' }, 300)];
     const outcome = await observe(schedule([{ ...reboot, nodes: [0, 1], maxFailures: 1 }], incidents, world));
