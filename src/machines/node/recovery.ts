@@ -8,7 +8,7 @@ import { type Loss, type NodePodFacts, type OwnerFacts, type Pod, shortID } from
 import type { Run } from '../../model/run.ts';
 import { isLive, lostSince } from './pod-record.ts';
 
-/** How long a missing pod is waited for, where no owner that we can read says that it is wanted. */
+/** How long a pod is waited for that may never come: no owner that we can read wants it, or another may have its room. */
 const GRACE_MS = 60_000;
 
 export interface Recovery {
@@ -63,6 +63,23 @@ function answersFor(name: string, losses: Loss[], { run, world }: RecoveryContex
   return !draining.flat().some(({ nodeID }) => nodeID === name);
 }
 
+/**
+ * A pod that was down before the drain, and is Ready now, makes up for none of ours. One that had no Node may have taken
+ * the room of our replacement, though. So `least` leaves it out, and is enough if the replacement finds no Node.
+ */
+function readyPodsWanted(
+  { ready: readyThen, readyBefore = readyThen }: WorkloadRecord,
+  ready: Pod[],
+  { nodeID, facts }: RecoveryContext,
+): { least: number; wanted: number } {
+  const { starting = [], pending = [] } = facts.pods?.record?.drain ?? {};
+  const countOf = (ids: string[]): number =>
+    ids.length && ready.filter(({ uid, nodeName }) => nodeName !== nodeID && ids.includes(shortID(uid))).length;
+  const least = readyBefore + countOf(starting);
+  // `readyBefore` counts the pods that other drains had displaced.
+  return { least, wanted: least + Math.max(0, countOf(pending) - (readyBefore - readyThen)) };
+}
+
 /** Undefined once the owner has recovered. */
 function shortfallOf(
   entry: WorkloadRecord,
@@ -75,10 +92,8 @@ function shortfallOf(
   const live = pods.filter(isLive);
   const ready = live.filter((pod) => pod.ready);
   const desired = workload?.desired ?? Infinity;
-  // Neither the return of a pod that another drain had taken, nor one that was starting, makes up for ours.
   const { readyBefore = entry.ready } = entry;
-  const { starting: earlier = [] } = facts.pods?.record?.drain ?? {};
-  const wanted = readyBefore + ready.filter(({ uid }) => earlier.length > 0 && earlier.includes(shortID(uid))).length;
+  const { least, wanted } = readyPodsWanted(entry, ready, context);
   if (ready.length >= Math.min(wanted, desired)) return undefined;
 
   // Some pods are down. Count those that can be this node's.
@@ -103,7 +118,7 @@ function shortfallOf(
   const unmade = Math.max(0, Math.min(readyBefore - entry.ready, (workload?.desired ?? readyBefore) - entry.live));
   const since = { ...entry, ready: entry.ready + unmade };
   const theirs = drained.reduce((total, loss) => total + lostSince(since, loss, ready), stuck.length);
-  const isShort = unscheduled.length + missing > theirs;
+  const isShort = unscheduled.length + missing > theirs && (inGrace || ready.length < least);
   if (starting.length === 0 && !isShort) return undefined;
   return { wanted, unschedulable: isShort ? unscheduled.flatMap(({ unschedulable }) => unschedulable ?? []) : [] };
 }

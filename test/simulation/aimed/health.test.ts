@@ -136,6 +136,19 @@ describe('a workload that a drain displaced', () => {
     },
   );
 
+  test('is not made whole by a pod that had no Node, and has got another', async () => {
+    const incidents: Incident[] = [
+      { at: 0, node: 1, what: { type: 'cordon' } },
+      { at: 0, node: 1, what: { type: 'deletePods' } },
+      { at: 0, node: 1, delayMs: 4000, what: { type: 'uncordon' } },
+    ];
+    const runs = [{ ...reboot, paused: true }];
+    const start: Incident = { at: 0, delayMs: 2000, what: { type: 'pause', ms: 100 } };
+    const outcome = await observe(schedule(runs, [...incidents, start], cluster(2, { ...brokers, startMs: 6000 })));
+    expect(outcome).toMatchObject({ ...succeeded, reloads: 1 });
+    expect(outcome.finishedAt).toBeGreaterThan((outcome.uncordons[0]?.at ?? Infinity) + 6);
+  });
+
   test('and that never recovers stops the run, with the node in service', async () => {
     const outcome = await observe(schedule([rebootAll], [], cluster(2, fragile)));
     expect(outcome).toMatchObject({ failures: ['node-0 WorkloadsNotRecovered'], reloads: 1, cordoned: [] });
