@@ -27,9 +27,6 @@ export interface Outcome {
   cordoned: string[];
 }
 
-/** A drain that has evicted a pod this recently is slow, not stuck. */
-const SLOWEST_START_MS = 30_000;
-
 /** Lets each incident happen when it is due. */
 class Director {
   private waiting: Incident[];
@@ -153,16 +150,11 @@ async function checkOneAtATime(schedule: Schedule, world: World): Promise<void> 
   const isHarmful = nodes.some(({ conduct }) => HARMFUL_CONDUCTS.some((harmful) => harmful === conduct));
   if (isHarmful || incidents.some(({ what }) => !('on' in what) && what.type !== 'crash')) return;
   const serial = { ...schedule, runs: [{ ...only, maxUnavailable: 1 }], incidents: [] };
-  const serialWorld = prepare(serial);
-  if ((await play(serial, serialWorld)).phases[0] !== 'Succeeded') return;
+  if ((await play(serial)).phases[0] !== 'Succeeded') return;
 
   for (const { run, nodeID, reason, at } of ledger.failures) {
-    const hadMore = (ledger.podsToDrain.get(nodeID) ?? 0) > (serialWorld.ledger.podsToDrain.get(nodeID) ?? 0);
-    const wasMoving = ledger.evictions.some((one) => one.nodeID === nodeID && at - one.at < SLOWEST_START_MS);
     if (wasSilent(world, at - NODE_TIMEOUT_MS, at))
       ledger.excuse(run, nodeID, 'a sound node failed', 'the watch had not reported it');
-    else if (reason === 'DrainTimeout' && hadMore && wasMoving)
-      ledger.excuse(run, nodeID, 'a sound node failed', 'parallel drains moved more pods onto it');
     else throw new Breach('more at once is no worse', `${nodeID} ${reason}, though it succeeds one node at a time`);
   }
 }

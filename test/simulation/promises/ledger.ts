@@ -5,7 +5,6 @@ import type { VirtualClock } from '../world/clock.ts';
 import {
   type Call,
   holderOf,
-  isDaemon,
   isHealthy,
   isReady,
   type Job,
@@ -70,8 +69,6 @@ export class Ledger {
   private readonly scaleIns = new Map<string, { taintedAt: number; goneAt?: number }>();
   /** By the name of a Node or a pod: when a PDB last refused an eviction there. */
   readonly blockedAt = new Map<string, number>();
-  /** By Node name: how many pods other than daemons it had when it was last cordoned. */
-  readonly podsToDrain = new Map<string, number>();
   /** By app: when a pod last became Ready, or went while it was not. */
   readonly recoveredAt = new Map<string, number>();
   /** By app: the version at which it was last scaled, rolled or deleted. */
@@ -133,11 +130,6 @@ export class Ledger {
       if (before && after && before.status?.nodeInfo?.bootID !== after.status?.nodeInfo?.bootID)
         this.renewedAt.set(`Reboot/${after.metadata.name}`, objects.version);
       if (after && holderOf(after) !== holderOf(before)) this.markedAt.set(after.metadata.name, objects.version);
-      if (after?.spec?.unschedulable && !before?.spec?.unschedulable)
-        this.podsToDrain.set(
-          after.metadata.name,
-          objects.podsOn(after.metadata.name).filter((pod) => !isDaemon(pod)).length,
-        );
       if (after && holderOf(after) && !holderOf(before))
         this.holdSaw.set(after.metadata.name, call?.watched.pods ?? Infinity);
       this.noteRemoval(before, after);

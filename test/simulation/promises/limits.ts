@@ -22,7 +22,6 @@ export type Cause =
   | 'Instaclustr hid the operation'
   | 'a request landed after it was given up'
   | 'a status write landed after it was given up'
-  | 'parallel drains moved more pods onto it'
   | 'a person removed a finalizer'
   | 'the controller died just after the write';
 
