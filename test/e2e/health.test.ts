@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { consistently, eventually, useSandbox } from '../sandbox/jest.ts';
-import { expectRebooted, shortenWaitsAfterReboot, staysUntouched, waitsIn } from './support/health.ts';
+import { edit, expectRebooted, shortenWaitsAfterReboot, staysUntouched, waitsIn } from './support/health.ts';
 import { BROKEN, expectMarks, FREE, marksOn } from './support/holds.ts';
 import { expectHeldAndCordoned, expectUntouched, reboot } from './support/reboot.ts';
 
@@ -137,7 +137,15 @@ describe('the pods that stay on a node', () => {
     const run = await scope.createRun(reboot([first, second]));
     await waitsIn(run, first, 'Verifying', 'logs');
 
+    // Like kubectl, the next drain would refuse the DaemonSet's pod until the garbage collector has removed it.
+    await edit(run, { state: 'Paused' });
     await scope.api.delete(scope.path('daemonsets', 'logs'));
+    await run.waitFor(({ completedNodes }) => completedNodes.length === 1);
+    await eventually(async () => {
+      const { items } = await scope.api.get(scope.path('pods'));
+      expect(items.filter(({ spec }) => spec.nodeName === second.name)).toEqual([]);
+    });
+    await run.patch({ state: 'Run' });
     await expectRebooted(scope, run, [first, second]);
   });
 
