@@ -52,6 +52,8 @@ export type ProofName = 'NewBootID' | 'JobSucceeded' | 'PodReplaced' | 'Operatio
 export interface OperationFacts {
   polledAt?: number;
   latest?: Operation;
+  /** When our last POST ended, with or without a reply. */
+  postedAt?: number;
   /** From the reply to our POST. Empty if that reply named no operation. */
   acceptedID?: string;
   /** Their answer to a POST that came too early. */

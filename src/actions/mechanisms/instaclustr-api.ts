@@ -1,4 +1,5 @@
 import type { ActiveNode, Operation } from '../../api/nodereload/status.ts';
+import { stepOf } from '../../api/nodereload/steps.ts';
 import type { TriggerTerms } from '../../model/effects.ts';
 import type { Evidence, OperationFacts, Refusal } from '../../model/facts.ts';
 import { ADOPTION, identityOf, isOurs } from '../../model/operations.ts';
@@ -41,8 +42,10 @@ export class InstaclustrReload implements Mechanism {
       throw error;
     });
     if (account instanceof ProblemError) return { cause: 'Denied', problem: account.problem };
-    const reply = await this.api.startReload(account, node.nodeID);
     const notes = this.notesOf(run, node);
+    const reply = await this.api.startReload(account, node.nodeID).finally(() => {
+      notes.postedAt = this.clock.now();
+    });
     const operation = operationIn(reply);
     if (reply.status === 202 || (reply.status < 300 && (operation ?? reply.empty))) {
       notes.acceptedID = identityOf(operation);
@@ -66,6 +69,10 @@ export class InstaclustrReload implements Mechanism {
     const notes = this.notesOf(run, node);
     const askedAt = this.clock.now();
     const latest = await this.api.latestOperation(await this.accounts.of(run), node.nodeID);
+    if (!latest && node.baseline?.previous && stepOf(node).trigger === 'Intended') {
+      const message = 'Instaclustr shows no operation for a node that had one, so the reload may have begun';
+      throw new ProblemError({ class: 'API', reason: 'InstaclustrUnavailable', message });
+    }
     // Their servers need not agree with each other, so what is known of our operation is not given up for less.
     if (latest && (isOurs(latest, node) || !isOurs(notes.latest, node))) notes.latest = latest;
     notes.polledAt = node.triggeredAt ? askedAt : this.clock.now();
@@ -79,10 +86,7 @@ export class InstaclustrReload implements Mechanism {
       if (isOurs(await this.look(run, node).catch(ignoreOutage), node)) return true;
       await sleep(this.clock, ADOPTION.everyMs);
     }
-    const latest = await this.look(run, node);
-    if (latest || !node.baseline?.previous) return isOurs(latest, node);
-    const message = 'Instaclustr shows no operation for a node that had one, so the reload may have begun';
-    throw new ProblemError({ class: 'API', reason: 'InstaclustrUnavailable', message });
+    return isOurs(await this.look(run, node), node);
   }
 
   private refusalIn(run: Run, node: ActiveNode, reply: Reply, first: boolean): Refusal {

@@ -22,7 +22,7 @@ function progressOf({ operationId = '', status = 'started', message }: Operation
 
 /** A reload is done once the operation that we started has completed. */
 export const operationCompleted: Proof = (stored, { evidence }, now) => {
-  const { polledAt, latest, acceptedID, busy } = evidence.instaclustr ?? {};
+  const { polledAt, postedAt = 0, latest, acceptedID, busy } = evidence.instaclustr ?? {};
   const result = acceptedID === undefined ? undefined : { operation: acceptedID };
   const node = result ? { ...stored, baseline: { ...stored.baseline, ...result } } : stored;
   if (polledAt === undefined) return { progress: { state: node.baseline ? 'unknown' : 'absent' }, pollAt: 0 };
@@ -40,8 +40,8 @@ export const operationCompleted: Proof = (stored, { evidence }, now) => {
 
   // The last POST may have come after the last look. Only a later one shows that the intent came to nothing.
   const deadline = node.triggeredAt ? Date.parse(node.deadline ?? '') : Number.NaN;
-  if (now >= deadline && polledAt < deadline + ADOPTION.forMs)
-    return { progress: { state: 'unknown' }, pollAt: deadline + ADOPTION.forMs };
+  const showsBy = Math.max(deadline, postedAt) + ADOPTION.forMs;
+  if (now >= deadline && polledAt < showsBy) return { progress: { state: 'unknown' }, pollAt: showsBy };
 
   const progress: Progress = { state: 'absent' };
   if (busy) {

@@ -135,6 +135,28 @@ describe('after a POST of unknown outcome', () => {
   ])('no POST is sent while the looks %s', async (_, reply) => {
     expect(await triggerAgain(() => reply)).toMatchObject({ result: { class: 'API' }, posts: [] });
   });
+
+  const dueIn = (ms, node) => ({ ...node, deadline: new Date(Date.parse(node.triggeredAt) + ms).toISOString() });
+
+  test('an empty look after the deadline does not show that it came to nothing', async () => {
+    const { action, judge, triggered, outcomeOf } = setUp(() => ({ status: 404 }));
+    const node = dueIn(-60_000, triggered('Triggering', { previous: 'old' }));
+    await outcomeOf(Promise.allSettled([action.poll(RUN, node)]));
+    expect(judge(RUN, node).progress).toEqual({ state: 'unknown' });
+  });
+
+  test('nor does a look that came before a POST which was late', async () => {
+    const { action, judge, triggered, posts, outcomeOf } = setUp((method) =>
+      method === 'POST' ? { status: 502 } : OLD,
+    );
+    const node = dueIn(1, triggered('Triggering', { previous: 'old' }));
+    await outcomeOf(Promise.allSettled([action.trigger(RUN, node, { first: false })]));
+    expect(posts()).toHaveLength(1);
+    expect(judge(RUN, node).progress).toEqual({ state: 'unknown' });
+
+    await outcomeOf(action.poll(RUN, node));
+    expect(judge(RUN, node).progress).toEqual({ state: 'absent' });
+  });
 });
 
 describe('credentials', () => {
