@@ -28,8 +28,8 @@ interface Shortfall extends Pick<Recovery, 'unschedulable'> {
 }
 
 interface RecoveryContext {
-  run: Run;
   nodeID: string;
+  startedAt: string;
   facts: NodeFacts;
   world: World;
   inGrace: boolean;
@@ -53,14 +53,20 @@ function isBack(
 }
 
 /**
- * Whether another Node answers for the owner's pods on it that are down. A drain that has lost no Ready pod of the owner
- * does not: it evicts a replacement that never became Ready, and waits for no other.
+ * Whether the Node of a pod that is down answers for it. A hold does not, for a pod made since our record: that may be our
+ * replacement, and the other node does not wait for a pod that was never Ready. Its own land on it only once it is uncordoned.
  */
-function answersFor(name: string, losses: Loss[], { run, world }: RecoveryContext): boolean {
-  if (world.target(name)?.unhealthyReason !== undefined || losses.some(({ nodeID }) => nodeID === name)) return true;
-  if (world.holder(name) === undefined) return false;
-  const draining = [run.status?.activeNodes ?? [], ...world.otherDrains().map(({ nodes }) => nodes)];
-  return !draining.flat().some(({ nodeID }) => nodeID === name);
+function isOthersPod(
+  { nodeName, createdAt = '' }: Pod,
+  { youngest }: WorkloadRecord,
+  losses: Loss[],
+  { nodeID, startedAt, world }: RecoveryContext,
+): boolean {
+  if (nodeName === undefined || nodeName === nodeID) return false;
+  if (world.holder(nodeName) === undefined) return world.target(nodeName)?.unhealthyReason !== undefined;
+  // A pod's time is cut to the second.
+  const isNew = createdAt > youngest || Date.parse(createdAt) + 1000 > Date.parse(startedAt);
+  return !isNew || losses.some((loss) => loss.nodeID === nodeName && !loss.cordoned);
 }
 
 /**
@@ -97,12 +103,12 @@ function shortfallOf(
   if (ready.length >= Math.min(wanted, desired)) return undefined;
 
   // Some pods are down. Count those that can be this node's.
-  const isOthers = (name: string): boolean => name !== nodeID && answersFor(name, losses, context);
+  const isOthers = (pod: Pod): boolean => isOthersPod(pod, entry, losses, context);
   const suspects = live.filter(
     (pod) =>
       !pod.ready && !pod.noWait && (pod.createdAt ?? '') >= entry.youngest && !entry.unready.includes(shortID(pod.uid)),
   );
-  const starting = suspects.filter(({ nodeName }) => nodeName !== undefined && !isOthers(nodeName));
+  const starting = suspects.filter((pod) => pod.nodeName !== undefined && !isOthers(pod));
   const keptOut = facts.hold?.cordoned === true && !facts.hold.cordonedByUs;
   const unscheduled = suspects.filter(
     ({ nodeName, unschedulable }) => nodeName === undefined && !(keptOut && unschedulable),
@@ -111,8 +117,7 @@ function shortfallOf(
   // Other Nodes account for the pods that they have lost: by our drain while they are cordoned, or by going down.
   const drained = losses.filter((loss) => loss.nodeID !== nodeID && loss.cordoned);
   const stuck = pods.filter(
-    ({ terminating, nodeName }) =>
-      terminating && nodeName && isOthers(nodeName) && !drained.some((loss) => loss.nodeID === nodeName),
+    (pod) => pod.terminating && isOthers(pod) && !drained.some((loss) => loss.nodeID === pod.nodeName),
   );
   // A StatefulSet makes a pod only once the old one has gone, so theirs may be younger than our record.
   const unmade = Math.max(0, Math.min(readyBefore - entry.ready, (workload?.desired ?? readyBefore) - entry.live));
@@ -129,7 +134,7 @@ export function assessRecovery(run: Run, node: ActiveNode, facts: NodeFacts, wor
   if (!pods?.record) return undefined;
   const { daemons, workloads, drain } = pods.record;
   const changesAt = Date.parse(node.waitingSince ?? '') + Math.min(GRACE_MS, settings.nodeTimeoutMs);
-  const context = { run, nodeID: node.nodeID, facts, world, inGrace: !(world.now >= changesAt) };
+  const context = { nodeID: node.nodeID, startedAt: node.startedAt, facts, world, inGrace: !(world.now >= changesAt) };
   const short = (settings.health.workloads ? workloads : []).flatMap((entry) => {
     const shortfall = shortfallOf(entry, pods.owner(entry.id), context);
     return shortfall ? { entry, ...shortfall } : [];

@@ -136,6 +136,16 @@ describe('a workload that a drain displaced', () => {
     },
   );
 
+  test.each<[string, Partial<RunPlan>, number]>([
+    ['without a drain', { flipDrain: true }, 1],
+    ['by a run that waits for no workload', { health: { workloads: false } }, 2],
+  ])('is still waited for once its new Node is reloaded %s', async (_, second, replicas) => {
+    const runs = [reboot, { ...reboot, nodes: [1], at: 20, ...second }];
+    const outcome = await observe(schedule(runs, [], cluster(2, { replicas, fragile: true })));
+    expect(outcome).toMatchObject({ phases: ['Failed', 'Succeeded'], reloads: 2 });
+    expect(outcome.failures).toEqual(['node-0 WorkloadsNotRecovered']);
+  });
+
   test('is not made whole by a pod that had no Node, and has got another', async () => {
     const incidents: Incident[] = [
       { at: 0, node: 1, what: { type: 'cordon' } },

@@ -172,7 +172,7 @@ export class Debts {
       // Its owner was changed, or somebody else has removed a replacement.
       if (Math.max(ledger.editedAt.get(app) ?? 0, this.abortedAt.get(app) ?? 0) > startedAt) continue;
       const waiting = workloads.podsOf(app).filter(({ metadata }) => !this.firstReady.has(metadata.uid));
-      const isExcused = (pod: Pod) => this.isKeptOut(pod, nodeID) || this.isOwedByOthers(pod, nodeID);
+      const isExcused = (pod: Pod) => this.isKeptOut(pod, nodeID, underWay) || this.isOwedByOthers(pod, nodeID);
       if (gained.length < lost.length && waiting.length > 0 && !waiting.some(isExcused))
         ledger.breach(PROMISE, `${run.metadata.name} completed ${nodeID}, and ${app} has not replaced what it lost`);
     }
@@ -180,23 +180,28 @@ export class Debts {
 
   /** It has no Node, and another that is still held and cordoned has lost a pod of its app. */
   private isOwedByOthers(pod: Pod, nodeID: string): boolean {
-    const hasLostOne = (node: Node) =>
-      this.debts.get(`${holderOf(node)}/${node.metadata.name}`)?.evicted.some((one) => appOf(one) === appOf(pod));
     const others = this.world.objects.list('nodes').filter(({ metadata }) => metadata.name !== nodeID);
-    return !pod.spec?.nodeName && others.some((node) => node.spec?.unschedulable && hasLostOne(node));
+    return !pod.spec?.nodeName && others.some((node) => node.spec?.unschedulable && this.hasLostOneLike(pod, node));
+  }
+
+  private hasLostOneLike(pod: Pod, node: Node): boolean {
+    const { evicted = [] } = this.debts.get(`${holderOf(node)}/${node.metadata.name}`) ?? {};
+    return evicted.some((one) => appOf(one) === appOf(pod));
   }
 
   /** By another Node's trouble, or by a cordon that is not ours. */
-  private isKeptOut(pod: Pod, nodeID: string): boolean {
+  private isKeptOut(pod: Pod, nodeID: string, underWay: Set<string>): boolean {
     const { objects } = this.world;
     const isOut = (node: Node) =>
       Boolean(node.spec?.unschedulable ?? node.spec?.taints?.length) ||
       (node.metadata.name !== nodeID && (!isHealthy(node) || holderOf(node) !== undefined));
     const nodes = objects.list('nodes');
-    if (pod.spec?.nodeName)
-      return (
-        pod.spec.nodeName !== nodeID && nodes.every((node) => node.metadata.name !== pod.spec?.nodeName || isOut(node))
-      );
+    if (pod.spec?.nodeName) {
+      const node = objects.get('nodes', pod.spec.nodeName);
+      if (pod.spec.nodeName === nodeID) return false;
+      if (!node || holderOf(node) === undefined) return !node || !isHealthy(node);
+      return underWay.has(pod.metadata.uid) || (!node.spec?.unschedulable && this.hasLostOneLike(pod, node));
+    }
     const isOurCordon = ({ metadata: { name } }: Node) => name === nodeID && this.world.ledger.cordons.get(name)?.by;
     return nodes.filter((node) => fits(objects, pod, node)).every((node) => isOut(node) && !isOurCordon(node));
   }
