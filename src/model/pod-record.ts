@@ -19,7 +19,7 @@ const workload = z.object({
   lost: z.int(),
   ready: z.int(),
   live: z.int(),
-  /** How many were Ready before the drains of other Nodes, if that is more. */
+  /** With those that the drains of other Nodes had taken, and those that came up on this one, if that is more. */
   readyBefore: z.int().optional(),
   /** When its youngest pod was created, and which of that second's pods were not Ready. */
   youngest: z.string(),
@@ -35,6 +35,8 @@ const drain = z.object({
   pods: ids,
   owners: ids,
   pdbs: ids,
+  /** Those of them that are not Ready, and count as lost only if they come up before their eviction. */
+  unready: ids.optional(),
   /** The DaemonSet pods that it leaves. */
   daemons: ids,
   /** Those owners' pods that had no Node before it, and those that had one and were not Ready. */

@@ -10,6 +10,7 @@ import {
   type NodePodFacts,
   type OwnerFacts,
   type Pod,
+  type PodFacts,
   shortID,
 } from '../../model/pods.ts';
 import { type Drain, isTakenOn } from './drain.ts';
@@ -87,23 +88,64 @@ function startingPods({ pods, losses }: OwnerFacts): Pod[] {
   );
 }
 
-function withDrain(record: PodRecord, facts: NodePodFacts, { remaining, staying }: Drain): PodRecord {
+function isReplaceable({ ownerID, owner }: Pod): boolean {
+  return Boolean(ownerID) && !owner?.startsWith('Job/');
+}
+
+/** It was not Ready when the drain took it on, and is now. A PDB keeps a pod that is starting until just then. */
+function hasComeUp(pod: PodFacts, { drain }: PodRecord): boolean {
+  return isAwaitable(pod) && !pod.leaving && drain?.unready?.includes(shortID(pod.uid)) === true;
+}
+
+export function canTakeOn({ refusal, awaited }: Drain): boolean {
+  return !refusal && awaited.length === 0;
+}
+
+export function isDrainUnrecorded(drain: Drain, record: PodRecord): boolean {
+  return drain.remaining.some((pod) => !isTakenOn(pod, record) || (canTakeOn(drain) && hasComeUp(pod, record)));
+}
+
+function withLosses(record: PodRecord, facts: NodePodFacts, lost: PodFacts[]): WorkloadRecord[] {
   const workloads = new Map(record.workloads.map((entry) => [entry.id, entry]));
-  for (const pod of remaining) {
-    const { ownerID: id, owner } = pod;
-    if (!id || owner?.startsWith('Job/') || !isAwaitable(pod) || isTakenOn(pod, record)) continue;
+  for (const pod of lost) {
+    const { ownerID: id = '' } = pod;
     const entry = workloads.get(id) ?? workloadOf(id, pod, facts.owner(id));
-    workloads.set(id, { ...entry, lost: entry.lost + 1 });
+    const wasLeftOut = hasComeUp(pod, record) && record.workloads.some((earlier) => earlier.id === id);
+    const readyBefore = wasLeftOut ? (entry.readyBefore ?? entry.ready) + 1 : entry.readyBefore;
+    workloads.set(id, { ...entry, lost: entry.lost + 1, readyBefore });
   }
+  return [...workloads.values()].slice(0, MOST.entries);
+}
+
+function withDrain(record: PodRecord, facts: NodePodFacts, { remaining, staying }: Drain): PodRecord {
+  const uncounted = remaining.filter(
+    (pod) => isReplaceable(pod) && (!isTakenOn(pod, record) || record.drain?.unready?.includes(shortID(pod.uid))),
+  );
+  const lost = uncounted.filter((pod) => (!isTakenOn(pod, record) ? isAwaitable(pod) : hasComeUp(pod, record)));
+  const unready = uncounted.filter((pod) => !pod.ready && !pod.terminating && !pod.noWait);
+  const workloads = withLosses(record, facts, lost);
+
+  // The lists of an owner's pods must be of the same moment as its counts.
+  const newOwners = new Set([
+    ...remaining.flatMap(({ ownerID: id }) => (id && !record.drain?.owners.includes(id) ? id : [])),
+    ...workloads.slice(record.workloads.length).map(({ id }) => id),
+  ]);
+  const owners = [...newOwners].map((id) => facts.owner(id));
+  const outdated = new Set(idsOf([...owners.flatMap(({ pods }) => pods), ...lost]));
   const union = (earlier: string[] = [], more: string[]): string[] =>
     [...new Set([...earlier, ...more])].slice(-MOST.entries);
-  const newOwners = new Set(
-    remaining.flatMap(({ ownerID: id }) => (id && !record.drain?.owners.includes(id) ? id : [])),
-  );
-  const owners = [...newOwners].map((id) => facts.owner(id));
+  const renewed = (earlier: string[] = [], pods: Pod[]): string[] =>
+    union(
+      earlier.filter((id) => !outdated.has(id)),
+      idsOf(pods),
+    );
   const drain = {
-    pending: union(record.drain?.pending, idsOf(owners.flatMap(({ pods }) => pods.filter((pod) => !pod.nodeName)))),
-    starting: union(record.drain?.starting, idsOf(owners.flatMap(startingPods))),
+    pending: renewed(
+      record.drain?.pending,
+      owners.flatMap(({ pods }) => pods.filter((pod) => !pod.nodeName)),
+    ),
+    starting: renewed(record.drain?.starting, owners.flatMap(startingPods)),
+    unready: unready.length > 0 ? idsOf(unready) : undefined,
     pods: idsOf(remaining),
     owners: union(
       record.drain?.owners,
@@ -115,7 +157,7 @@ function withDrain(record: PodRecord, facts: NodePodFacts, { remaining, staying 
     ),
     daemons: idsOf(staying.filter((pod) => pod.daemonID)),
   };
-  return { ...record, drain, workloads: [...workloads.values()].slice(0, MOST.entries) };
+  return { ...record, drain, workloads };
 }
 
 /**
@@ -130,7 +172,7 @@ export function nextRecord(node: ActiveNode, facts: NodeFacts, drain?: Drain): P
   const record = pods.record ?? first();
   const daemons = record.daemons.map((daemon) => ({ ...daemon, instance: instanceOf(daemon, pods) }));
   const next = { ...record, daemons, bootID: target?.bootID };
-  return drain && !drain.refusal && drain.awaited.length === 0 ? withDrain(next, pods, drain) : next;
+  return drain && canTakeOn(drain) ? withDrain(next, pods, drain) : next;
 }
 
 function instanceOf({ id }: DaemonRecord, { pods }: NodePodFacts): string {

@@ -15,7 +15,6 @@ import {
   suspicionEndsAt,
   waitForEndsAt,
 } from './clocks.ts';
-import { isTakenOn } from './drain.ts';
 import { describeReload } from './failures.ts';
 import {
   awaitsAdmission,
@@ -27,7 +26,7 @@ import {
   openOutsideJobs,
 } from './guards/predicates.ts';
 import type { NodeArgs, NodeInput } from './input.ts';
-import { isRecordStale, nextRecord } from './pod-record.ts';
+import { canTakeOn, isDrainUnrecorded, isRecordStale, nextRecord } from './pod-record.ts';
 import { describeRecovery } from './recovery.ts';
 
 /** What a node at rest in a step calls for. */
@@ -64,7 +63,7 @@ function evictions(node: ActiveNode, input: NodeInput): Work {
 function drainWork(node: ActiveNode, input: NodeInput): Work {
   const { drain, pods } = input.facts;
   const work = evictions(node, input);
-  const unrecorded = pods?.record && drain?.remaining.some((pod) => !isTakenOn(pod, pods.record));
+  const unrecorded = drain && pods?.record && isDrainUnrecorded(drain, pods.record);
   return unrecorded ? { ...work, effect: hold(node, input, true) } : work;
 }
 
@@ -93,7 +92,7 @@ function keepDrained(node: ActiveNode, input: NodeInput): Work | undefined {
   const hasBegun = !['absent', 'starting', 'unknown'].includes(progress.state);
   if (hasBegun || drain.remaining.length === 0 || awaitsLatePods({ context: node, event: input })) return undefined;
   // Without the record, a replacement that tolerates the cordon would be evicted in turn, without end.
-  const canRecord = target?.ready && !drain.refusal && drain.awaited.length === 0;
+  const canRecord = target?.ready && canTakeOn(drain);
   return canRecord ? drainWork(node, input) : evictions(node, input);
 }
 

@@ -106,6 +106,16 @@ describe('a workload that a drain displaced', () => {
     expect(outcome).toMatchObject({ ...succeeded, reloads: 2, fewest: { app0: 1 } });
   });
 
+  test('is waited for if its pod was not Ready at the cordon, and came up before its eviction', async () => {
+    const incidents: Incident[] = [
+      { at: 4, delayMs: 30, what: { type: 'slowReply', on: 'write', ms: 15_000 } },
+      { at: 7, what: { type: 'turnUnhealthy', ms: 100 } },
+    ];
+    const world = cluster(1, { replicas: 1, placement: 'pinned', fragile: true });
+    const outcome = await observe(schedule([reboot], incidents, { ...world, seed: 9885, lagMs: {} }));
+    expect(outcome).toMatchObject({ failures: ['node-0 WorkloadsNotRecovered'], evicted: ['app0'], reloads: 1 });
+  });
+
   describe('is not made whole by a pod that was starting on another Node', () => {
     const world = cluster(2, { ...brokers, startMs: 6000 });
     const stumble: Incident = { at: 1, node: 1, what: { type: 'turnUnhealthy', ms: 100 } };

@@ -20,7 +20,8 @@ interface Debt {
   evicted: Pod[];
   /** The UIDs of pods that replace none of these: they had a Node at its start, or were owed to another drain. */
   underWay: Set<string>;
-  /** How far the watch of pods had come at the trigger, and when the node passed its checks before the uncordon. */
+  /** How far the watch of pods had come when the node was last stored as draining, at the trigger, and before the uncordon. */
+  drainSaw?: number;
   triggerSaw?: number;
   passSaw?: number;
   /** The version at which its Node was deleted in the middle of its reload, and the run's attempt then. */
@@ -50,7 +51,9 @@ export class Debts {
     ledger.onEviction.push((run, pod) => {
       const debt = this.debtOf(run, pod.spec?.nodeName ?? '');
       const wasServing = debt?.pods.some(({ metadata }) => metadata.uid === pod.metadata.uid);
-      if (wasServing && isReady(pod)) debt?.evicted.push(pod);
+      // It may have faltered since, and come up again after the controller chose to evict it.
+      const cameUpAt = ledger.health.get(`Pod/${pod.metadata.name}`)?.version ?? 0;
+      if (debt && wasServing && isReady(pod) && cameUpAt <= (debt.drainSaw ?? debt.startedAt)) debt.evicted.push(pod);
     });
   }
 
@@ -121,6 +124,8 @@ export class Debts {
       );
       this.debts.set(`${run.metadata.uid}/${nodeID}`, { startedAt: saw, pods, evicted: [], underWay });
     }
+    for (const { nodeID, step } of after.activeNodes)
+      if (step === 'Draining') Object.assign(this.debtOf(run, nodeID) ?? {}, { drainSaw: saw });
     for (const { nodeID } of triggeredIn(before, after))
       Object.assign(this.debtOf(run, nodeID) ?? {}, { triggerSaw: saw, passSaw: undefined });
 

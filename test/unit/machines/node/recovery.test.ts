@@ -1,5 +1,5 @@
-import { expect, test } from '@jest/globals';
-import { nextRecord } from '../../../../src/machines/node/pod-record.ts';
+import { describe, expect, test } from '@jest/globals';
+import { isDrainUnrecorded, nextRecord } from '../../../../src/machines/node/pod-record.ts';
 import { assessRecovery } from '../../../../src/machines/node/recovery.ts';
 import { shortID } from '../../../../src/model/pods.ts';
 import { at, reloading, runOf, T0 } from '../../cli/support.ts';
@@ -43,3 +43,25 @@ test.each([undefined, 'd'])(
     expect(waitsFor(pod('new', 'd', true, 20))).toEqual([]);
   },
 );
+
+describe('a pod that a PDB keeps until it is Ready', () => {
+  const drainOf = (remaining) => ({ remaining, staying: [], awaited: [] });
+  const [starting, cameUp] = [pod('late', 'b', false), pod('late', 'b', true)];
+  const world = { now: T0, holder: () => undefined, target: () => ({}) };
+
+  test.each([
+    ['alone on its Node', [], [pod('slow', 'c', false)], [pod('slow', 'c', true)], 2],
+    ['beside a Ready one', [ours], [pod('sound', 'c', true)], [pod('sound', 'c', true), pod('new', 'd', true, 20)], 3],
+  ])('is counted once, and its replacement is waited for: %s', (_, beside, before, after, wanted) => {
+    const first = nextRecord(node, factsOf([...beside, starting, ...before], []), drainOf([...beside, starting]));
+    expect(isDrainUnrecorded(drainOf([starting]), first)).toBe(false);
+    expect(isDrainUnrecorded(drainOf([cameUp]), first)).toBe(true);
+
+    const record = nextRecord(node, factsOf([cameUp, ...after], [], first), drainOf([cameUp]));
+    expect(isDrainUnrecorded(drainOf([cameUp]), record)).toBe(false);
+    const waitsFor = (replacement) =>
+      assessRecovery(runOf({}), node, factsOf([...after, replacement], [], record), world).workloads;
+    expect(waitsFor(pod('next', 'd', false, 30))).toMatchObject([{ wanted }]);
+    expect(waitsFor(pod('next', 'd', true, 30))).toEqual([]);
+  });
+});
