@@ -16,6 +16,15 @@ async function replicated(kind, count = 2, options = {}) {
   return { scope, nodes };
 }
 
+const pendingPod = (scope) =>
+  eventually(async () => (await scope.api.list(scope.path('pods'), { fieldSelector: 'spec.nodeName=' }))[0] ?? false);
+
+/** The scheduler may give a node's room to any Pending pod. This makes its choice for it. */
+function bind(scope, { metadata: { name } }, node) {
+  const binding = { apiVersion: 'v1', kind: 'Binding', metadata: { name }, target: { name: node.name } };
+  return scope.api.create(`${scope.path('pods', name)}/binding`, binding);
+}
+
 describe('a drained node keeps its slot', () => {
   test.concurrent.each(['deployment', 'statefulSet'])('until the replica of a %s is Ready again', async (kind) => {
     const { scope, nodes } = await replicated(kind);
@@ -148,10 +157,12 @@ describe('a node is not held up by', () => {
     expect(node.reboots).toMatchObject([{ pods: [] }]);
   });
 
+  const runEach = (nodes) => nodes.map((node) => reboot([node]));
   test.concurrent.each([
-    ['an earlier run', (nodes) => nodes.map((node) => reboot([node]))],
-    ['the same run', (nodes) => [reboot(nodes, { maxUnavailable: 2 })]],
-  ])('the replica that a node of %s has displaced', async (_, specsOf) => {
+    ['an earlier run has displaced', runEach, false],
+    ['an earlier run has displaced, which takes its room', runEach, true],
+    ['the same run has displaced', (nodes) => [reboot(nodes, { maxUnavailable: 2 })], false],
+  ])('the replica that a node of %s', async (_, specsOf, takesRoom) => {
     const scope = await sandbox.scope();
     const [stuck, node] = await scope.addNodes(2, { neverReturns: true });
     await scope.deployment('app', onePerNode('app', 2));
@@ -159,18 +170,21 @@ describe('a node is not held up by', () => {
     const settledAt = Date.now() + 1000;
     await eventually(() => Date.now() > settledAt);
     const runs = [];
+    let displaced;
     for (const spec of specsOf([stuck, node])) {
       runs.push(await scope.createRun(spec));
       await waitUntilDown(stuck);
+      displaced ??= await pendingPod(scope);
     }
     await waitUntilDown(node);
+    if (takesRoom) await bind(scope, displaced, node);
 
     await node.revive();
     await runs.at(-1).waitFor(({ completedNodes }) => nodeIDs(completedNodes).includes(node.name));
     await expectMarks(node, FREE);
     expect(scope.ledger.readyCounts('app')).toEqual([2, 1, 0, 1]);
 
-    // The replica that is back was the other node's, so this one still waits for its own.
+    // The replica that is back stands for the other node's, so this one still waits for its own.
     await stuck.set({ podsNeverReady: true }).revive();
     await waitsIn(runs[0], stuck, 'Recovering', 'app');
     await consistently(async () => expect(await marksOn(stuck)).toEqual({ held: true, cordoned: false }), 700);

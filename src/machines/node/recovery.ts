@@ -86,6 +86,19 @@ function readyPodsWanted(
   return { least, wanted: least + Math.max(0, countOf(pending) - (readyBefore - readyThen)) };
 }
 
+/**
+ * The scheduler may give the room on this Node to a replacement that an earlier drain had left without a Node.
+ * Ours then waits in its stead, and the Node of that drain, which is still cordoned, answers for it.
+ */
+function tradedPods(readyThen: number, ready: Pod[], drained: Loss[], { nodeID, facts }: RecoveryContext): number {
+  const { pending = [] } = facts.pods?.record?.drain ?? {};
+  return Math.min(
+    ready.filter(({ nodeName }) => nodeName === nodeID).length,
+    ready.filter(({ uid }) => pending.includes(shortID(uid))).length,
+    drained.reduce((total, loss) => total + Math.min(loss.lost, Math.max(0, loss.ready - readyThen)), 0),
+  );
+}
+
 /** Undefined once the owner has recovered. */
 function shortfallOf(
   entry: WorkloadRecord,
@@ -123,7 +136,8 @@ function shortfallOf(
   const unmade = Math.max(0, Math.min(readyBefore - entry.ready, (workload?.desired ?? readyBefore) - entry.live));
   const since = { ...entry, ready: entry.ready + unmade };
   const theirs = drained.reduce((total, loss) => total + lostSince(since, loss, ready), stuck.length);
-  const isShort = unscheduled.length + missing > theirs && (inGrace || ready.length < least);
+  const traded = tradedPods(since.ready, ready, drained, context);
+  const isShort = unscheduled.length + missing > theirs + traded && (inGrace || ready.length < least);
   if (starting.length === 0 && !isShort) return undefined;
   return { wanted, unschedulable: isShort ? unscheduled.flatMap(({ unschedulable }) => unschedulable ?? []) : [] };
 }

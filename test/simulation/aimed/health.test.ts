@@ -220,6 +220,14 @@ describe('a workload that a drain displaced', () => {
     const outcome = await observe(schedule([{ ...reboot, nodes: [0, 1], maxFailures: 1 }], incidents, world));
     expect(outcome).toMatchObject({ failures: ['node-0 ReloadTimeout'], reloads: 2 });
   });
+
+  test.each([2, 3])('lets %i nodes trade the room for their replacements while the first is down', async (size) => {
+    const nodes = Array.from({ length: size }, (_, index): NodePlan => (index === 0 ? { conduct: 'hangs' } : {}));
+    const world = { ...cluster(size, { replicas: size, placement: 'spread' }), nodes };
+    const run = { ...reboot, nodes: [...nodes.keys()], maxFailures: 1 };
+    const outcome = await observe(schedule([run], [at('Reloading', { type: 'widen' }, 2000)], world));
+    expect(outcome).toMatchObject({ failures: ['node-0 ReloadTimeout'], reloads: size });
+  });
 });
 
 test('RestartPod waits for minReadySeconds', async () => {

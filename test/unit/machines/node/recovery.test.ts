@@ -44,6 +44,32 @@ test.each([undefined, 'd'])(
   },
 );
 
+describe("another drain's replacement that had no Node", () => {
+  const world = { now: T0, holder: () => undefined, target: () => ({}) };
+  const [sound, alsoOurs] = [pod('sound', 'c', true), pod('also', 'b', true)];
+  const loss = { ...lossOfA, ready: 4, readyBefore: 4, starting: [] };
+  const before = [ours, alsoOurs, sound, pod('theirs', undefined, false, 10)];
+  const record = nextRecord(node, factsOf(before, [loss]), { remaining: [ours, alsoOurs], staying: [], awaited: [] });
+
+  // The Nodes of that replacement, and of one of our two. The other finds none.
+  test.each([
+    ['counts as ours if it takes the room on our Node', 'b', 'd', true, 0],
+    ['counts as ours if it takes the room that our Node gives another', 'd', 'b', true, 0],
+    ['does not count while it still has none', undefined, 'b', true, 1],
+    ['does not count if our Node takes no pod', 'd', 'd', true, 1],
+    ['does not count once the other Node is in service, and may stop waiting', 'd', 'b', false, 1],
+  ])('%s', (_, theirPlace, ourPlace, cordoned, waits) => {
+    const pods = [
+      sound,
+      pod('theirs', theirPlace, theirPlace !== undefined, 10),
+      pod('new', ourPlace, true, 20),
+      pod('homeless', undefined, false, 20),
+    ];
+    const { workloads } = assessRecovery(runOf({}), node, factsOf(pods, [{ ...loss, cordoned }], record), world);
+    expect(workloads).toHaveLength(waits);
+  });
+});
+
 describe('a pod that a PDB keeps until it is Ready', () => {
   const drainOf = (remaining) => ({ remaining, staying: [], awaited: [] });
   const [starting, cameUp] = [pod('late', 'b', false), pod('late', 'b', true)];
