@@ -16,8 +16,12 @@ async function replicated(kind, count = 2, options = {}) {
   return { scope, nodes };
 }
 
-const pendingPod = (scope) =>
-  eventually(async () => (await scope.api.list(scope.path('pods'), { fieldSelector: 'spec.nodeName=' }))[0] ?? false);
+function pendingPod(scope, other?) {
+  return eventually(async () => {
+    const pods = await scope.api.list(scope.path('pods'), { fieldSelector: 'spec.nodeName=' });
+    return pods.find(({ metadata }) => metadata.uid !== other?.metadata.uid) ?? false;
+  });
+}
 
 /** The scheduler may give a node's room to any Pending pod. This makes its choice for it. */
 function bind(scope, { metadata: { name } }, node) {
@@ -50,6 +54,27 @@ describe('a drained node keeps its slot', () => {
     await staysUntouched(second);
     spare.set({ podsNeverReady: false });
     await expectRebooted(scope, run, [first, second]);
+  });
+
+  test.concurrent('until the replica of an earlier drain is Ready, whose room its own has taken', async () => {
+    const scope = await sandbox.scope();
+    const [first, second] = await scope.addNodes(2, { neverReturns: true });
+    await scope.deployment('app', onePerNode('app', 2));
+    const earlier = await scope.createRun(reboot([first]));
+    await waitUntilDown(first);
+    const displaced = await pendingPod(scope);
+    const run = await scope.createRun(reboot([second]));
+    await waitUntilDown(second);
+    await bind(scope, await pendingPod(scope, displaced), first);
+    await first.revive();
+    await earlier.waitForPhase('Succeeded');
+
+    await second.set({ podsNeverReady: true }).revive();
+    await waitsIn(run, second, 'Recovering', 'app');
+    await consistently(async () => expect(await marksOn(second)).toEqual({ held: true, cordoned: false }), 700);
+    second.set({ podsNeverReady: false });
+    await expectRebooted(scope, run, [first, second]);
+    expect(scope.ledger.readyCounts('app')).toEqual([2, 1, 0, 1, 2]);
   });
 });
 

@@ -87,16 +87,25 @@ function readyPodsWanted(
 }
 
 /**
- * The scheduler may give the room on this Node to a replacement that an earlier drain had left without a Node.
- * Ours then waits in its stead, and the Node of that drain, which is still cordoned, answers for it.
+ * The scheduler gives a Node's room to any pod that has none, so drains may trade replacements. If that of an earlier drain
+ * takes our room, its Node answers for ours while it is cordoned. If ours takes its room, its Node leaves that one to us.
  */
-function tradedPods(readyThen: number, ready: Pod[], drained: Loss[], { nodeID, facts }: RecoveryContext): number {
-  const { pending = [] } = facts.pods?.record?.drain ?? {};
-  return Math.min(
-    ready.filter(({ nodeName }) => nodeName === nodeID).length,
-    ready.filter(({ uid }) => pending.includes(shortID(uid))).length,
-    drained.reduce((total, loss) => total + Math.min(loss.lost, Math.max(0, loss.ready - readyThen)), 0),
-  );
+function tradesOf(
+  { lost, ready: readyThen, readyBefore = readyThen }: WorkloadRecord,
+  live: Pod[],
+  drained: Loss[],
+  { nodeID, facts }: RecoveryContext,
+): { handedOver: number; inherited: Pod[] } {
+  const pending = live.filter(({ uid }) => facts.pods?.record?.drain?.pending?.includes(shortID(uid)));
+  const readyHere = live.filter(({ ready, nodeName }) => ready && nodeName === nodeID).length;
+  const answeredFor = drained
+    .filter((loss) => loss.readyBefore >= readyBefore)
+    .reduce((total, loss) => total + Math.min(loss.lost, Math.max(0, loss.ready - readyThen)), 0);
+  const unanswered = Math.min(lost - readyHere, readyBefore - readyThen - answeredFor);
+  return {
+    handedOver: Math.min(readyHere, pending.filter(({ ready }) => ready).length, answeredFor),
+    inherited: pending.filter(({ ready }) => !ready).slice(0, Math.max(0, unanswered)),
+  };
 }
 
 /** Undefined once the owner has recovered. */
@@ -115,12 +124,17 @@ function shortfallOf(
   const { least, wanted } = readyPodsWanted(entry, ready, context);
   if (ready.length >= Math.min(wanted, desired)) return undefined;
 
+  // A StatefulSet makes a pod only once the old one has gone, so another drain's may be younger than our record.
+  const unmade = Math.max(0, Math.min(readyBefore - entry.ready, (workload?.desired ?? readyBefore) - entry.live));
+  const since = { ...entry, ready: entry.ready + unmade };
+  const drained = losses.filter((loss) => loss.nodeID !== nodeID && loss.cordoned);
+  const { handedOver, inherited } = tradesOf(since, live, drained, context);
+
   // Some pods are down. Count those that can be this node's.
   const isOthers = (pod: Pod): boolean => isOthersPod(pod, entry, losses, context);
-  const suspects = live.filter(
-    (pod) =>
-      !pod.ready && !pod.noWait && (pod.createdAt ?? '') >= entry.youngest && !entry.unready.includes(shortID(pod.uid)),
-  );
+  const isNew = ({ createdAt = '', uid }: Pod): boolean =>
+    createdAt >= entry.youngest && !entry.unready.includes(shortID(uid));
+  const suspects = live.filter((pod) => !pod.ready && !pod.noWait && (isNew(pod) || inherited.includes(pod)));
   const starting = suspects.filter((pod) => pod.nodeName !== undefined && !isOthers(pod));
   const keptOut = facts.hold?.cordoned === true && !facts.hold.cordonedByUs;
   const unscheduled = suspects.filter(
@@ -128,16 +142,11 @@ function shortfallOf(
   );
   const missing = workload || inGrace ? Math.max(0, Math.min(entry.live, desired) - live.length) : 0;
   // Other Nodes account for the pods that they have lost: by our drain while they are cordoned, or by going down.
-  const drained = losses.filter((loss) => loss.nodeID !== nodeID && loss.cordoned);
   const stuck = pods.filter(
     (pod) => pod.terminating && isOthers(pod) && !drained.some((loss) => loss.nodeID === pod.nodeName),
   );
-  // A StatefulSet makes a pod only once the old one has gone, so theirs may be younger than our record.
-  const unmade = Math.max(0, Math.min(readyBefore - entry.ready, (workload?.desired ?? readyBefore) - entry.live));
-  const since = { ...entry, ready: entry.ready + unmade };
-  const theirs = drained.reduce((total, loss) => total + lostSince(since, loss, ready), stuck.length);
-  const traded = tradedPods(since.ready, ready, drained, context);
-  const isShort = unscheduled.length + missing > theirs + traded && (inGrace || ready.length < least);
+  const theirs = drained.reduce((total, loss) => total + lostSince(since, loss, ready), stuck.length + handedOver);
+  const isShort = unscheduled.length + missing > theirs && (inGrace || ready.length < least);
   if (starting.length === 0 && !isShort) return undefined;
   return { wanted, unschedulable: isShort ? unscheduled.flatMap(({ unschedulable }) => unschedulable ?? []) : [] };
 }

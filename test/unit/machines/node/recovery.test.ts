@@ -53,20 +53,38 @@ describe("another drain's replacement that had no Node", () => {
 
   // The Nodes of that replacement, and of one of our two. The other finds none.
   test.each([
-    ['counts as ours if it takes the room on our Node', 'b', 'd', true, 0],
-    ['counts as ours if it takes the room that our Node gives another', 'd', 'b', true, 0],
-    ['does not count while it still has none', undefined, 'b', true, 1],
-    ['does not count if our Node takes no pod', 'd', 'd', true, 1],
-    ['does not count once the other Node is in service, and may stop waiting', 'd', 'b', false, 1],
-  ])('%s', (_, theirPlace, ourPlace, cordoned, waits) => {
+    ['counts as ours if it takes the room on our Node', 'b', 'd', {}, 0],
+    ['counts as ours if it takes the room that our Node gives another', 'd', 'b', {}, 0],
+    ['does not count while it still has none', undefined, 'b', {}, 1],
+    ['does not count if our Node takes no pod', 'd', 'd', {}, 1],
+    ['does not count once the other Node is in service, and may stop waiting', 'd', 'b', { cordoned: false }, 1],
+    ['does not count if the other Node will wait for fewer pods', 'b', 'd', { readyBefore: 3 }, 1],
+  ])('%s', (_, theirPlace, ourPlace, change, waits) => {
     const pods = [
       sound,
       pod('theirs', theirPlace, theirPlace !== undefined, 10),
       pod('new', ourPlace, true, 20),
       pod('homeless', undefined, false, 20),
     ];
-    const { workloads } = assessRecovery(runOf({}), node, factsOf(pods, [{ ...loss, cordoned }], record), world);
+    const { workloads } = assessRecovery(runOf({}), node, factsOf(pods, [{ ...loss, ...change }], record), world);
     expect(workloads).toHaveLength(waits);
+  });
+
+  // The Node of that replacement, which is not Ready, and of one of our two, which both are.
+  test.each([
+    ['is ours to wait for if ours took its room, and it finds none', undefined, 'a', [], 1],
+    ['is ours to wait for if ours took its room, and it starts on our Node', 'b', 'a', [], 1],
+    ['is ours to wait for while both Nodes are in service', 'b', 'a', [{ ...loss, cordoned: false }], 1],
+    ['is left to the other Node while that is cordoned', undefined, 'd', [loss], 0],
+    ['is not ours if our Node has its pods again', undefined, 'b', [], 0],
+  ])('%s', (_, theirPlace, ourPlace, losses, waits) => {
+    const pods = [
+      sound,
+      pod('theirs', theirPlace, false, 10),
+      pod('new', ourPlace, true, 20),
+      pod('next', 'b', true, 20),
+    ];
+    expect(assessRecovery(runOf({}), node, factsOf(pods, losses, record), world).workloads).toHaveLength(waits);
   });
 });
 
