@@ -7,6 +7,7 @@ import type { DaemonRecord, WorkloadRecord } from '../../model/pod-record.ts';
 import { type Loss, type NodePodFacts, type OwnerFacts, type Pod, shortID } from '../../model/pods.ts';
 import type { Run } from '../../model/run.ts';
 import { isLive, lostSince } from './pod-record.ts';
+import { tradesOf } from './trades.ts';
 
 /** How long a pod is waited for that may never come: no owner that we can read wants it, or another may have its room. */
 const GRACE_MS = 60_000;
@@ -86,28 +87,6 @@ function readyPodsWanted(
   return { least, wanted: least + Math.max(0, countOf(pending) - (readyBefore - readyThen)) };
 }
 
-/**
- * The scheduler gives a Node's room to any pod that has none, so drains may trade replacements. If that of an earlier drain
- * takes our room, its Node answers for ours while it is cordoned. If ours takes its room, its Node leaves that one to us.
- */
-function tradesOf(
-  { lost, ready: readyThen, readyBefore = readyThen }: WorkloadRecord,
-  live: Pod[],
-  drained: Loss[],
-  { nodeID, facts }: RecoveryContext,
-): { handedOver: number; inherited: Pod[] } {
-  const pending = live.filter(({ uid }) => facts.pods?.record?.drain?.pending?.includes(shortID(uid)));
-  const readyHere = live.filter(({ ready, nodeName }) => ready && nodeName === nodeID).length;
-  const answeredFor = drained
-    .filter((loss) => loss.readyBefore >= readyBefore)
-    .reduce((total, loss) => total + Math.min(loss.lost, Math.max(0, loss.ready - readyThen)), 0);
-  const unanswered = Math.min(lost - readyHere, readyBefore - readyThen - answeredFor);
-  return {
-    handedOver: Math.min(readyHere, pending.filter(({ ready }) => ready).length, answeredFor),
-    inherited: pending.filter(({ ready }) => !ready).slice(0, Math.max(0, unanswered)),
-  };
-}
-
 /** Undefined once the owner has recovered. */
 function shortfallOf(
   entry: WorkloadRecord,
@@ -128,10 +107,11 @@ function shortfallOf(
   const unmade = Math.max(0, Math.min(readyBefore - entry.ready, (workload?.desired ?? readyBefore) - entry.live));
   const since = { ...entry, ready: entry.ready + unmade };
   const drained = losses.filter((loss) => loss.nodeID !== nodeID && loss.cordoned);
-  const { handedOver, inherited } = tradesOf(since, live, drained, context);
+  const isOthers = (pod: Pod): boolean => isOthersPod(pod, entry, losses, context);
+  const pending = live.filter(({ uid }) => facts.pods?.record?.drain?.pending?.includes(shortID(uid)));
+  const { handedOver, inherited } = tradesOf(nodeID, since, { ready, pending, drained, isOthers });
 
   // Some pods are down. Count those that can be this node's.
-  const isOthers = (pod: Pod): boolean => isOthersPod(pod, entry, losses, context);
   const isNew = ({ createdAt = '', uid }: Pod): boolean =>
     createdAt >= entry.youngest && !entry.unready.includes(shortID(uid));
   const suspects = live.filter((pod) => !pod.ready && !pod.noWait && (isNew(pod) || inherited.includes(pod)));

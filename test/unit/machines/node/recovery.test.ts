@@ -75,6 +75,7 @@ describe("another drain's replacement that had no Node", () => {
     ['is ours to wait for if ours took its room, and it finds none', undefined, 'a', [], 1],
     ['is ours to wait for if ours took its room, and it starts on our Node', 'b', 'a', [], 1],
     ['is ours to wait for while both Nodes are in service', 'b', 'a', [{ ...loss, cordoned: false }], 1],
+    ['is ours to wait for if it starts on our Node, whatever the other Node does', 'b', 'b', [loss], 1],
     ['is left to the other Node while that is cordoned', undefined, 'd', [loss], 0],
     ['is not ours if our Node has its pods again', undefined, 'b', [], 0],
   ])('%s', (_, theirPlace, ourPlace, losses, waits) => {
