@@ -91,7 +91,7 @@ test.each([
   [2, 2],
   [3, 1],
 ])('of %i nodes with %i pods each, one waits for each pod that is down, and none for a cordoned one', (count, room) => {
-  const reached = explore(['a', 'b', 'c', 'd'].slice(0, count), room);
+  const reached = explore(['a', 'b', 'c'].slice(0, count), room);
   const firstStory = (isWrong) => reached.find(({ state }) => isWrong(state))?.story.join(', ');
 
   const isUnwatched = ({ nodes, pods }) => !nodes.some(isHeld) && pods.some(({ ready }) => !ready);

@@ -5,6 +5,7 @@ import { shortID } from '../../../../src/model/pods.ts';
 import { at, reloading, runOf, T0 } from '../../cli/support.ts';
 
 const node = reloading('b', 0);
+const world = { now: T0, holder: () => undefined, target: () => ({}) };
 const workload = { name: 'ReplicaSet shop/web', desired: 4, revision: '1' };
 const pod = (uid, nodeName, ready, created = 0) => ({
   uid,
@@ -36,7 +37,6 @@ test.each([undefined, 'd'])(
     const record = nextRecord(node, factsOf(before, [lossOfA]), { remaining: [ours], staying: [], awaited: [] });
 
     const others = [pod('sound', 'c', true), pod('slow', 'c', true), pod('theirs', 'd', true, 10)];
-    const world = { now: T0, holder: () => undefined, target: () => ({}) };
     const waitsFor = (replacement) =>
       assessRecovery(runOf({}), node, factsOf([...others, replacement], [], record), world).workloads;
     expect(waitsFor(pod('new', 'd', false, 20))).toMatchObject([{ wanted: 4 }]);
@@ -45,7 +45,6 @@ test.each([undefined, 'd'])(
 );
 
 describe("another drain's replacement that had no Node", () => {
-  const world = { now: T0, holder: () => undefined, target: () => ({}) };
   const [sound, alsoOurs] = [pod('sound', 'c', true), pod('also', 'b', true)];
   const loss = { ...lossOfA, ready: 4, readyBefore: 4, starting: [] };
   const before = [ours, alsoOurs, sound, pod('theirs', undefined, false, 10)];
@@ -70,7 +69,7 @@ describe("another drain's replacement that had no Node", () => {
     expect(workloads).toHaveLength(waits);
   });
 
-  // The Node of that replacement, which is not Ready, and of one of our two, which both are.
+  // The Nodes of that replacement, which is not Ready, and of one of our two. The other is Ready on our Node.
   test.each([
     ['is ours to wait for if ours took its room, and it finds none', undefined, 'a', [], 1],
     ['is ours to wait for if ours took its room, and it starts on our Node', 'b', 'a', [], 1],
@@ -92,7 +91,6 @@ describe("another drain's replacement that had no Node", () => {
 describe('a pod that a PDB keeps until it is Ready', () => {
   const drainOf = (remaining) => ({ remaining, staying: [], awaited: [] });
   const [starting, cameUp] = [pod('late', 'b', false), pod('late', 'b', true)];
-  const world = { now: T0, holder: () => undefined, target: () => ({}) };
 
   test.each([
     ['alone on its Node', [], [pod('slow', 'c', false)], [pod('slow', 'c', true)], 2],
